@@ -1,0 +1,1 @@
+"""Speed benchmarks and simulation studies, too long for the test suite."""

@@ -1,0 +1,1 @@
+"""cutzoo timed beside its peers."""

@@ -1,0 +1,1 @@
+"""Honest biomarker thresholds and a model zoo for survival analysis."""

@@ -1,0 +1,1 @@
+"""Tables, formulas, outcomes and design matrices: a DataFrame in, checked arrays out."""

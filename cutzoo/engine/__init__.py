@@ -1,0 +1,1 @@
+"""Find or install CmdStan, compile the programs and run them."""

@@ -1,0 +1,1 @@
+"""One thin driver per method, and its result."""

@@ -1,0 +1,1 @@
+"""Draws in; summaries, diagnostics, predictions, comparisons and files out."""
