@@ -1,1 +1,41 @@
 """Honest biomarker thresholds and a model zoo for survival analysis."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `import cutzoo` and `cutzoo --help` stay instant.
+_PUBLIC = {
+    "data.datasets": ["load_dataset"],
+    "data.tables": ["read_table"],
+    "engine.build": ["setup"],
+    "errors": ["DataError", "DataWarning", "SetupError"],
+    "methods.cure": ["CureFit", "fit_cure"],
+    "methods.cure_selection": ["CureSelection", "select_cure"],
+    "methods.cure_simulation": ["simulate_cure"],
+    "methods.cutpoint_fit": ["CutpointFit"],
+    "methods.cutpoints": ["fit_cutpoints"],
+    "methods.equal_hr": ["EqualHR", "equal_hr"],
+    "methods.lifetime": ["LifetimeFit", "LifetimeMLE", "fit_lifetime"],
+    "methods.partition": ["Partition", "optimal_partition"],
+    "methods.screen": ["screen"],
+    "methods.threshold": ["ThresholdAssessment", "assess_threshold"],
+    "posterior.comparison": ["compare", "with_log_likelihood"],
+    "posterior.priors": ["Gamma", "Normal", "Uniform"],
+    "posterior.storage": ["load_fit"],
+    "present.export": ["export_figure", "export_json", "export_tables"],
+    "present.report": ["report"],
+}
+_MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cutzoo' has no attribute {name!r}")
+    return getattr(import_module(f"cutzoo.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
