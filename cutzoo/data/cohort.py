@@ -1,0 +1,203 @@
+"""The one way into every method: a formula and a table in, checked arrays out."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutzoo.arrays import Bools
+from cutzoo.data.columns import listing
+from cutzoo.data.design import Design, is_known, read_columns, variables_of
+from cutzoo.data.formula import Formula, Term, terms_text
+from cutzoo.data.outcome import Outcome, read_outcome, without_zero_times
+from cutzoo.data.parser import parse_formula
+from cutzoo.errors import DataError, DataWarning
+from cutzoo.records import record
+
+MOST_ROWS = 2_000_000
+# Every method takes Surv(time, event), and linear, logged, categorical and fixed-cut terms.
+FEATURES = {
+    "entry": "delayed entry, Surv(entry, time, event)",
+    "interval": "Interval(left, right)",
+    "cut": "cut() with an unknown position (give one with at=)",
+    "several markers": "cut() on more than one marker",
+    "several cuts": "cut() with n= above 1",
+    "between": "cut() with between=",
+    "treatment": "cut(x) * trt",
+    "spline": "spline()",
+    "strata": "strata()",
+}
+
+
+@record
+class Cohort:
+    """The rows that a method analyses.
+
+    `table` has the right-hand side's columns, and `rows` each row's position in the user's data.
+    `excluded` counts the rows left out by reason; each is counted under its first reason.
+    """
+
+    formula: Formula
+    table: pd.DataFrame
+    outcome: Outcome
+    design: Design
+    rows: np.ndarray
+    excluded: dict[str, int]
+    notes: tuple[str, ...]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def n_events(self) -> int:
+        return int(self.outcome.event.sum())
+
+    def take(self, rows: Any) -> "Cohort":
+        """A resample or a fold, with the same design. Its columns are not checked again."""
+        table = self.table.iloc[rows].reset_index(drop=True)
+        return replace(self, table=table, outcome=self.outcome.take(rows), rows=self.rows[rows])
+
+    def with_terms(self, terms: tuple[Term, ...]) -> "Cohort":
+        """The same rows under other terms, made of columns that `table` has."""
+        formula = self.formula.with_terms(terms)
+        return replace(self, formula=formula, design=Design.learn(terms, self.table))
+
+    def describe(self) -> str:
+        sentence = f"{self.n_rows:,} rows, {self.n_events:,} events."
+        return " ".join([sentence, *_left_out(self.excluded), *self.notes])
+
+
+def prepare_cohort(
+    formula: str | Formula,
+    data: pd.DataFrame,
+    *,
+    method: str,
+    supports: Collection[str] = (),
+    parametric: bool = False,
+    extra_terms: tuple[Term, ...] = (),
+    check_rank: bool = True,
+) -> Cohort:
+    """Check the formula against the method and the data, and leave out the unusable rows.
+
+    `supports` has keys of `FEATURES`; any other feature is refused in the name of `method`.
+    `extra_terms` is a second right-hand side: `Design.learn(extra_terms, cohort.table)`.
+    `check_rank=False` lets a penalized method have collinear columns.
+    """
+    formula = parse_formula(formula)
+    for terms in (formula.terms, extra_terms):
+        _check_terms(formula.with_terms(terms), method, supports)
+    if isinstance(data, pd.DataFrame) and len(data) > MOST_ROWS:
+        raise DataError(f"The data have {len(data):,} rows; the limit is {MOST_ROWS:,}.")
+    outcome, unusable = read_outcome(formula.response, data)
+    table = read_columns(formula.terms + extra_terms, data)
+    unusable |= {f"missing {name}": table[name].isna().to_numpy() for name in table}
+    kept, excluded = _apply_exclusions(unusable, len(data))
+    table, outcome = table[kept].reset_index(drop=True), outcome.take(kept)
+    for name in table.select_dtypes("category"):
+        table[name] = table[name].cat.remove_unused_categories()
+    if not outcome.event.any():
+        column = formula.response.columns[-1]
+        problem = f"Column '{column}' shows no events" if kept.any() else "No rows can be used"
+        raise DataError(" ".join([f"{problem}, so there is nothing to fit.", *_left_out(excluded)]))
+    outcome, notes = without_zero_times(outcome) if parametric else (outcome, ())
+    design = Design.learn(formula.terms, table)
+    for each in (design, Design.learn(extra_terms, table)):
+        _check_columns(each, table, check_rank)
+    for message in (*_left_out(excluded), *notes):
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return Cohort(formula, table, outcome, design, np.flatnonzero(kept), excluded, notes)
+
+
+def _left_out(excluded: dict[str, int]) -> list[str]:
+    total = sum(excluded.values())
+    reasons = ", ".join(f"{reason} ({count:,})" for reason, count in excluded.items())
+    return [f"Left out {total:,} row{'s' if total > 1 else ''}: {reasons}."] if total else []
+
+
+def _apply_exclusions(unusable: dict[str, Bools], n_rows: int) -> tuple[Bools, dict[str, int]]:
+    kept, excluded = np.ones(n_rows, bool), {}
+    for reason, rows in unusable.items():
+        if count := int((rows & kept).sum()):
+            excluded[reason] = count
+        kept &= ~rows
+    return kept, excluded
+
+
+def _check_terms(formula: Formula, method: str, supports: Collection[str]) -> None:
+    design = Design(formula.terms, {})
+    used = {
+        "entry": formula.response.entry is not None,
+        "interval": formula.response.right is not None,
+        "cut": design.cuts,
+        "several markers": len(design.cuts) > 1,
+        "several cuts": any(cut.n > 1 for cut in design.cuts),
+        "between": any(cut.between for cut in design.cuts),
+        "treatment": design.treatment,
+        "spline": design.splines,
+        "strata": design.strata,
+    }
+    for feature, present in used.items():
+        if present and feature not in supports:
+            raise DataError(f"{method} does not support {FEATURES[feature]}.")
+    variables = variables_of(formula.terms)
+    cut_columns = [variable.column for variable in variables if variable.kind == "cut"]
+    for variable in variables:
+        if (
+            variable.column in formula.response.columns
+            and variable.column != formula.response.entry
+        ):
+            raise DataError(f"Column '{variable.column}' is the outcome; it cannot also be a term.")
+        if cut_columns.count(variable.column) > 1:
+            raise DataError(f"Column '{variable.column}' is cut twice; write one cut() with n=2.")
+    for term in formula.terms:
+        if len(term) > 1:
+            _check_interaction(term, design, method)
+
+
+def _check_interaction(term: Term, design: Design, method: str) -> None:
+    written = terms_text((term,))
+    unknown = [variable for variable in term if not is_known(variable)]
+    if unknown and not (
+        len(term) == 2 and len(unknown) == 1 and design.treatment_of(unknown[0]) in term
+        and unknown[0].is_unknown_cut
+    ):  # fmt: skip
+        raise DataError(
+            f"{method} does not support {written}. An unknown cut may interact with one "
+            "treatment, as in cut(x) * trt; spline() and strata() stand alone."
+        )
+    # Levels are coded against a reference, which is right only beside the lower-order terms.
+    present = set(map(frozenset, design.terms))
+    if any(frozenset(term) - {variable} not in present for variable in term):
+        raise DataError(f"{written} needs its main effects too: write * in place of the colon.")
+
+
+def _check_columns(design: Design, table: pd.DataFrame, check_rank: bool) -> None:
+    for variable in variables_of(design.terms):
+        values = table[variable.column]
+        if variable.kind != "strata" and values.nunique() < 2:
+            raise DataError(
+                f"Column '{variable.column}' is constant ({values.iloc[0]}) in the {len(table):,} "
+                "rows used, and needs at least 2 distinct values. Leave it out of the formula."
+            )
+    matrix = design.matrix(table)
+    for name, comparison, values in zip(design.names, design.comparisons, matrix.T, strict=True):
+        if values.min() == values.max():
+            raise DataError(f"The term {name} ({comparison}) has no rows on one side.")
+    if check_rank and matrix.size:
+        stratum = design.stratum(table)
+        centred = matrix - pd.DataFrame(matrix).groupby(stratum).transform("mean").to_numpy()
+        scaled = centred / (matrix.std(axis=0) * len(table) ** 0.5)
+        new_part = np.zeros(matrix.shape[1])
+        diagonal = np.abs(np.diag(np.linalg.qr(scaled, mode="r")))
+        new_part[: len(diagonal)] = diagonal
+        if repeats := [
+            name for name, size in zip(design.names, new_part, strict=True) if size < 1e-7
+        ]:
+            raise DataError(
+                f"The term {listing(repeats)} repeats what the other terms or the strata already "
+                "say, so its effect cannot be estimated. Leave it out of the formula."
+            )

@@ -1,0 +1,236 @@
+"""A right-hand side with its levels learnt from data, which turns any rows into a matrix."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.columns import (
+    as_categories,
+    as_numbers,
+    find_column,
+    holds_categories,
+    listing,
+    rows_where,
+)
+from cutzoo.data.formula import Term, Variable, terms_text
+from cutzoo.data.rules import Rule
+from cutzoo.errors import DataError
+from cutzoo.records import record
+
+MOST_LEVELS = 200
+MOST_COLUMNS = 1_000
+
+
+class _Column(NamedTuple):
+    """One column of the matrix: a product of variables, each at a level or as a number."""
+
+    name: str
+    comparison: str
+    factors: tuple[tuple[Variable, int | None], ...]
+
+
+@record
+class Design:
+    """`levels` has the categories of every column that is used as one, the reference first."""
+
+    terms: tuple[Term, ...]
+    levels: dict[str, tuple[str, ...]]
+
+    @classmethod
+    def learn(cls, terms: tuple[Term, ...], table: pd.DataFrame) -> "Design":
+        """`table` comes from `read_columns`, with the incomplete rows left out."""
+        levels = {
+            variable.column: tuple(table[variable.column].cat.categories)
+            for variable in variables_of(terms)
+            if isinstance(table[variable.column].dtype, pd.CategoricalDtype)
+        }
+        for column, found in levels.items():
+            if len(found) > MOST_LEVELS:
+                raise DataError(
+                    f"Column '{column}' has {len(found):,} categories ({listing(found)}); the "
+                    f"limit is {MOST_LEVELS}. If it should hold numbers, correct its text."
+                )
+        design = cls(terms, levels)
+        width = sum(
+            np.prod([len(levels.get(variable.column, "12")) - 1.0 for variable in term])
+            for term in design.known_terms
+        )
+        if width > MOST_COLUMNS:
+            raise DataError(f"The terms need {width:,.0f} coefficients; the limit is 1,000.")
+        return design
+
+    @property
+    def cuts(self) -> tuple[Variable, ...]:
+        """The markers whose cuts are unknown."""
+        return tuple(variable for variable in variables_of(self.terms) if variable.is_unknown_cut)
+
+    @property
+    def splines(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in variables_of(self.terms) if variable.kind == "spline")
+
+    @property
+    def strata(self) -> tuple[str, ...]:
+        return tuple(each.column for each in variables_of(self.terms) if each.kind == "strata")
+
+    @property
+    def known_terms(self) -> tuple[Term, ...]:
+        """The terms that `matrix` holds: all but unknown cuts, splines and strata."""
+        return tuple(term for term in self.terms if all(map(is_known, term)))
+
+    def treatment_of(self, cut: Variable) -> Variable | None:
+        """The `trt` of `cut(x) * trt`."""
+        pairs = (term for term in self.terms if len(term) == 2 and cut in term)
+        return next((variable for term in pairs for variable in term if variable != cut), None)
+
+    @property
+    def treatment(self) -> Variable | None:
+        return next(filter(None, map(self.treatment_of, self.cuts)), None)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self._columns]
+
+    @property
+    def comparisons(self) -> list[str]:
+        """What each coefficient compares, in words."""
+        return [column.comparison for column in self._columns]
+
+    def positions(self, variable: Variable) -> list[int]:
+        """Where a variable's main effect is in `names`."""
+        used = [[factor for factor, _ in column.factors] for column in self._columns]
+        return [position for position, factors in enumerate(used) if factors == [variable]]
+
+    def name_of(self, variable: Variable) -> str:
+        """A cut goes by its marker's name, unless the marker also enters in another way."""
+        if variable.kind in ("log", "spline"):
+            return f"{variable.kind}({variable.column})"
+        twice = Variable("linear", variable.column) in variables_of(self.terms)
+        return f"cut({variable.column})" if variable.kind == "cut" and twice else variable.column
+
+    def matrix(self, table: pd.DataFrame) -> Floats:
+        """The known terms as numbers, without an intercept."""
+        matrix = np.ones((len(table), len(self._columns)), order="F")
+        for position, column in enumerate(self._columns):
+            for variable, level in column.factors:
+                values = self._values(variable, table)
+                matrix[:, position] *= values if level is None else values == level
+        return matrix
+
+    @property
+    def stratum_labels(self) -> list[str]:
+        """Every combination of the strata's levels, in the order of `stratum`."""
+        named = [[f"{column}={level}" for level in self.levels[column]] for column in self.strata]
+        return [", ".join(combination) for combination in product(*named)]
+
+    def stratum(self, table: pd.DataFrame) -> Ints:
+        """Each row's position in `stratum_labels`; 0 without strata."""
+        codes = np.zeros(len(table), np.int64)
+        for column in self.strata:
+            codes = codes * len(self.levels[column]) + self._codes(column, table)
+        return codes
+
+    def read(self, data: pd.DataFrame) -> pd.DataFrame:
+        """New rows, checked and typed as the fitted ones were."""
+        table = read_columns(self.terms, data, categorical=self.levels)
+        for column in table:
+            missing = table[column].isna().to_numpy()
+            if missing.any():
+                raise DataError(
+                    f"Column '{column}' is missing in {rows_where(data.index, missing)} of the new "
+                    "data. Fill those rows in or leave them out."
+                )
+            if column in self.levels:
+                if unseen := set(table[column]) - set(self.levels[column]):
+                    raise DataError(
+                        f"Column '{column}' has the level {listing(map(repr, sorted(unseen)))}, "
+                        f"which the fit never saw. It knows {listing(self.levels[column], 10)}."
+                    )
+                table[column] = table[column].cat.set_categories(self.levels[column])
+        return table
+
+    def _codes(self, column: str, table: pd.DataFrame) -> Ints:
+        return table[column].cat.set_categories(self.levels[column]).cat.codes.to_numpy(np.int64)
+
+    def _values(self, variable: Variable, table: pd.DataFrame) -> Any:
+        if variable.column in self.levels:
+            return self._codes(variable.column, table)
+        values = table[variable.column].to_numpy(float)
+        if variable.at:
+            return Rule.for_values(variable.column, variable.at).group(values)
+        return np.log(values) if variable.kind == "log" else values
+
+    def _parts(self, variable: Variable) -> list[_Column]:
+        name = self.name_of(variable)
+        if variable.at:
+            groups = Rule.for_values(variable.column, variable.at).labels
+            suffixes = [f"[{i}]" if len(groups) > 2 else "" for i in range(len(groups))]
+        elif variable.column in self.levels:
+            groups = list(self.levels[variable.column])
+            suffixes = [f"[{level}]" for level in groups]
+        else:
+            return [_Column(name, "per unit", ((variable, None),))]
+        return [
+            _Column(name + suffixes[level], f"{groups[level]} vs {groups[0]}", ((variable, level),))
+            for level in range(1, len(groups))
+        ]
+
+    @cached_property
+    def _columns(self) -> list[_Column]:
+        return [
+            _Column(
+                ":".join(part.name for part in parts),
+                " × ".join(part.comparison for part in parts),
+                tuple(factor for part in parts for factor in part.factors),
+            )
+            for term in self.known_terms
+            for parts in product(*map(self._parts, term))
+        ]
+
+    def __str__(self) -> str:
+        return terms_text(self.terms)
+
+
+def is_known(variable: Variable) -> bool:
+    return not variable.is_unknown_cut and variable.kind not in ("spline", "strata")
+
+
+def variables_of(terms: Iterable[Term]) -> list[Variable]:
+    return list(dict.fromkeys(variable for term in terms for variable in term))
+
+
+def read_columns(
+    terms: tuple[Term, ...], data: pd.DataFrame, categorical: Iterable[str] | None = None
+) -> pd.DataFrame:
+    """The columns that the terms use, as numbers or categories, with every row.
+
+    `categorical` says which are categories; otherwise the terms and the data decide.
+    """
+    kinds: dict[str, set[str]] = {}
+    for variable in variables_of(terms):
+        kinds.setdefault(variable.column, set()).add(variable.kind)
+    columns: dict[str, Any] = {}
+    for name, used_as in kinds.items():
+        column = find_column(data, name)
+        declared = used_as & {"categorical", "strata"}
+        if declared and used_as - declared:
+            raise DataError(f"Column '{name}' is used both as a category and as a number.")
+        if categorical is None:
+            is_category = bool(declared) or (used_as == {"linear"} and holds_categories(column))
+        else:
+            is_category = name in categorical
+        if is_category:
+            columns[name] = as_categories(column)
+            continue
+        remedy = f" If it holds categories, write C({name})." if used_as == {"linear"} else ""
+        columns[name] = values = as_numbers(column, remedy=remedy)
+        if "log" in used_as and (values <= 0).any():
+            raise DataError(
+                f"log({name}) needs positive values, but column '{name}' is 0 or less in "
+                f"{rows_where(data.index, values <= 0)}. Add a constant to the column first."
+            )
+    return pd.DataFrame(columns, index=data.index)

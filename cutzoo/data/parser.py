@@ -1,0 +1,145 @@
+"""Read a formula's text. formulaic expands the terms and `ast` reads the calls; nothing runs."""
+
+import ast
+import re
+from typing import Any
+
+from cutzoo.data.formula import FUNCTION_KINDS, PLAIN_NAME, Formula, Response, Term, Variable
+from cutzoo.errors import DataError
+
+EXAMPLE = '"Surv(time, event) ~ cut(marker) + age"'
+MOST_CHARACTERS = 20_000
+MOST_PRODUCTS = 8  # each * can double the number of terms
+TOKEN = re.compile(
+    rf"""`(?P<quoted>[^`]+)`
+    |(?P<literal>"[^"]*"|'[^']*'|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.]))
+    |(?P<keyword>(?<=[\w`])\s+in\s*(?=[(\[])|(?<===)\s*(?:True|False)\b)
+    |(?P<name>{PLAIN_NAME})(?P<applied>\s*(?:\(|=(?!=)))?
+    |(?P<symbol>[\s~+*:(),=\[\]-])
+    |(?P<other>.)""",
+    re.VERBOSE,
+)
+
+
+def parse_formula(formula: str | Formula) -> Formula:
+    """Read ``"Surv(time, event) ~ cut(x) + z"``. A `Formula` passes through."""
+    if isinstance(formula, Formula):
+        return formula
+    reader = _Reader(formula)
+    left, tilde, right = reader.code.partition("~")
+    if not tilde or not left.strip() or not right.strip():
+        raise DataError(f"A formula has an outcome, a ~ and the terms, as in {EXAMPLE}.")
+    return Formula(reader.response(left), reader.terms(right))
+
+
+def parse_terms(terms: str | tuple[Term, ...]) -> tuple[Term, ...]:
+    """Read a right-hand side alone, such as ``"z1 + z2"``. Parsed terms pass through."""
+    if isinstance(terms, tuple):
+        return terms
+    reader = _Reader(terms)
+    return reader.terms(reader.code.strip().removeprefix("~"))
+
+
+class _Reader:
+    """Swaps each column name for a plain identifier, so that any name survives both parsers."""
+
+    def __init__(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise DataError(
+                f"The formula comes first, as text such as {EXAMPLE}; got a {type(text).__name__}."
+            )
+        if len(text) > MOST_CHARACTERS or text.count("*") > MOST_PRODUCTS:
+            raise DataError(
+                f"A formula is limited to {MOST_CHARACTERS:,} characters and {MOST_PRODUCTS} uses "
+                "of *. For thousands of markers, use screen()."
+            )
+        self.text = text
+        self.identifiers: dict[str, str] = {}
+        self.code = TOKEN.sub(self._swap, text)
+        self.columns = {identifier: name for name, identifier in self.identifiers.items()}
+
+    def _swap(self, token: re.Match[str]) -> str:
+        if token["other"]:
+            raise self._error(f"{token[0]!r} has no meaning here; put odd names in `backticks`")
+        name = token["quoted"] or (None if token["applied"] else token["name"])
+        if name is None:
+            return " " if token[0].isspace() else token[0]
+        return f" {self.identifiers.setdefault(name, f'column_{len(self.identifiers)}')} "
+
+    def _error(self, reason: str) -> DataError:
+        return DataError(f"Cannot read the formula {self.text!r}: {reason}.")
+
+    def _tree(self, code: str) -> ast.expr:
+        try:
+            return ast.parse(code.strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise self._error(f"it should look like {EXAMPLE}") from None
+
+    def _column(self, node: ast.expr) -> str:
+        if not isinstance(node, ast.Name) or node.id not in self.columns:
+            raise self._error(
+                "a function takes a column's name, in `backticks` if it has spaces or signs; "
+                "compute anything else in the table first"
+            )
+        return self.columns[node.id]
+
+    def _literal(self, node: ast.expr) -> Any:
+        try:
+            value = ast.literal_eval(node)
+        except (ValueError, TypeError):
+            raise self._error("values must be plain numbers, or text in quotes") from None
+        return tuple(value) if isinstance(value, list) else value
+
+    def response(self, code: str) -> Response:
+        match self._tree(code):
+            case ast.Call(ast.Name("Surv"), [time], []):
+                return Response(self._column(time))
+            case ast.Call(ast.Name("Surv"), [*entry, time, event], []) if len(entry) < 2:
+                start = self._column(entry[0]) if entry else None
+                return Response(self._column(time), *self._event(event), entry=start)
+            case ast.Call(ast.Name("Interval"), [*entry, left, right], []) if len(entry) < 2:
+                start = self._column(entry[0]) if entry else None
+                return Response(self._column(left), right=self._column(right), entry=start)
+        raise self._error(
+            "the outcome is Surv(time, event), Surv(entry, time, event) or Interval(left, right)"
+        )
+
+    def _event(self, node: ast.expr) -> tuple[str, Any]:
+        match node:
+            case ast.Compare(column, [ast.Eq() | ast.In()], [value]):
+                return self._column(column), self._literal(value)
+        return self._column(node), None
+
+    def terms(self, code: str) -> tuple[Term, ...]:
+        import formulaic
+
+        try:
+            expansion: Any = formulaic.Formula(code)
+            expanded = [[factor.expr for factor in term.factors] for term in expansion]
+        except Exception:  # formulaic lets several kinds of error through
+            raise self._error(f"it should look like {EXAMPLE}") from None
+        if ["1"] not in expanded:
+            raise self._error("the intercept cannot be removed")
+        terms = [tuple(map(self._variable, term)) for term in expanded if term != ["1"]]
+        # formulaic takes `HLA-A` to mean HLA without A, which would drop a term unseen.
+        if re.search(r"-", re.sub(r"=\s*[(\[]?[^()\[\]]*", "", code)):
+            raise self._error("terms cannot be subtracted; put a name with a - in `backticks`")
+        return tuple(dict.fromkeys(terms))
+
+    def _variable(self, code: str) -> Variable:
+        node = self._tree(code)
+        if not isinstance(node, ast.Call):
+            return Variable("linear", self._column(node))
+        function = node.func.id if isinstance(node.func, ast.Name) else ""
+        if function not in FUNCTION_KINDS:
+            known = ", ".join(f"{name}()" for name in FUNCTION_KINDS)
+            raise self._error(f"{self.columns.get(function, function)}() is not one of {known}")
+        if len(node.args) != 1:
+            raise self._error(f"{function}() takes one column, and any options by name")
+        options = {str(option.arg): self._literal(option.value) for option in node.keywords}
+        if unknown := set(options) - ({"n", "between", "at"} if function == "cut" else set()):
+            raise self._error(f"{function}() has no option {min(unknown)}=")
+        for name in ("between", "at"):
+            if name in options and not isinstance(options[name], tuple):
+                options[name] = (options[name],)
+        return Variable(FUNCTION_KINDS[function], self._column(node.args[0]), **options)

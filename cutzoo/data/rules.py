@@ -1,0 +1,63 @@
+"""A marker's cuts as a rule that puts patients into groups."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.columns import as_numbers, find_column
+from cutzoo.records import record
+
+FEWEST_DIGITS = 3
+
+
+@record
+class Rule:
+    """A patient on a cut belongs to the group above it. `printed` has the cuts as text."""
+
+    column: str
+    cuts: tuple[float, ...]
+    printed: tuple[str, ...]
+
+    @classmethod
+    def for_values(cls, column: str, cuts: Iterable[float], values: Any = None) -> "Rule":
+        """Print each cut as briefly as moves none of `values`; with no values, in full."""
+        rising = tuple(sorted(map(float, cuts)))
+        return cls(column, rising, tuple(_printed(cut, values) for cut in rising))
+
+    def group(self, values: Any) -> Ints:
+        """0 for the lowest group, and upwards."""
+        return np.searchsorted(self.cuts, values, side="right").astype(np.int64)
+
+    @property
+    def labels(self) -> list[str]:
+        middle = [f"{low} ≤ {self.column} < {high}" for low, high in pairwise(self.printed)]
+        return [f"{self.column} < {self.printed[0]}", *middle, self.at_or_above(-1)]
+
+    def at_or_above(self, position: int) -> str:
+        return f"{self.column} ≥ {self.printed[position]}"
+
+
+def _printed(cut: float, values: Floats | None) -> str:
+    full = np.format_float_positional(cut, trim="-")
+    if values is None:
+        return full
+    whole_digits = len(f"{abs(cut):.0f}")
+    for digits in range(max(FEWEST_DIGITS, whole_digits), 17):
+        text = np.format_float_positional(cut, digits, fractional=False, trim="-")
+        if np.array_equal(np.asarray(values) >= float(text), np.asarray(values) >= cut):
+            return text
+    return full
+
+
+def classify(rules: Iterable[Rule], data: pd.DataFrame) -> pd.DataFrame:
+    """Each row's group under each rule, as ordered categories; missing where the marker is."""
+    groups = {}
+    for rule in rules:
+        values = as_numbers(find_column(data, rule.column), allow_infinite=True)
+        codes = np.where(np.isnan(values), -1, rule.group(values))
+        groups[rule.column] = pd.Categorical.from_codes(codes, rule.labels, ordered=True)
+    return pd.DataFrame(groups, index=data.index)
