@@ -1,0 +1,134 @@
+"""The flags that stand in for a formula. Names never pass through a formula's text."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import cutzoo
+from cutzoo.data.formula import Formula, Kind, Response, Term, Variable
+from cutzoo.errors import DataError
+
+ADJUSTERS: dict[str, tuple[Kind, str]] = {
+    "adjust": ("linear", "covariates; text columns are categories"),
+    "categorical": ("categorical", "covariates whose numbers are categories"),
+    "log": ("log", "covariates that enter as their logarithm"),
+    "strata": ("strata", "columns whose groups each have their own baseline"),
+}
+
+
+def add_columns(group: Any, flag: str, purpose: str, *, required: bool = False) -> None:
+    """A flag that takes one or more columns, and may be repeated."""
+    group.add_argument(
+        flag, nargs="+", action="extend", default=[], metavar="COL", required=required, help=purpose
+    )
+
+
+def add_data(parser: ArgumentParser, *, intervals: bool = False) -> None:
+    """The file and its outcome."""
+    parser.add_argument("file", type=Path, help="CSV, TSV, Excel, Parquet, SPSS, Stata or SAS")
+    parser.add_argument("--sheet", help="the sheet of a workbook that has several")
+    group = parser.add_argument_group("outcome")
+    group.add_argument("--time", metavar="COL", required=not intervals, help="the follow-up time")
+    group.add_argument("--event", metavar="COL", help="whether the event happened")
+    group.add_argument("--event-value", nargs="+", metavar="VALUE", help="what marks an event")
+    group.add_argument("--uncensored", action="store_true", help="every row had the event")
+    group.add_argument("--entry", metavar="COL", help="the time of delayed entry")
+    if intervals:
+        group.add_argument("--left", metavar="COL", help="in place of --time: last seen event-free")
+        group.add_argument("--right", metavar="COL", help="with --left: first seen with the event")
+    parser.set_defaults(left=None, right=None)
+
+
+def add_cuts(parser: ArgumentParser, *, required: bool = True, options: bool = True) -> None:
+    group = parser.add_argument_group("marker")
+    add_columns(group, "--cut", "the marker to cut", required=required)
+    parser.set_defaults(n_cuts=1, between=None, treatment=None)
+    if options:
+        group.add_argument("--n-cuts", type=int, default=1, metavar="N", help="cuts per marker")
+        group.add_argument(
+            "--between",
+            nargs=2,
+            type=float,
+            action="append",
+            metavar=("LOW", "HIGH"),
+            help="the range of the cut; once for each marker, in order",
+        )
+        group.add_argument("--treatment", metavar="COL", help="its effect differs across the cut")
+
+
+def add_adjusters(parser: ArgumentParser, *, strata: bool = True) -> None:
+    group = parser.add_argument_group("adjusters")
+    for name, (_, purpose) in ADJUSTERS.items():
+        if strata or name != "strata":
+            add_columns(group, f"--{name}", purpose)
+    group.add_argument(
+        "--cut-at",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("COL", "VALUE"),
+        help="a covariate cut at a value fixed beforehand",
+    )
+
+
+def add_sampling(parser: ArgumentParser, *, chains: bool = True) -> None:
+    """--seed, and with `chains` the length of a posterior run."""
+    group = parser.add_argument_group("randomness")
+    group.add_argument("--seed", type=int, help="repeats a run exactly")
+    if chains:
+        group.add_argument("--chains", type=int, metavar="N", help="4 unless given")
+        group.add_argument("--draws", type=int, metavar="N", help="per chain")
+
+
+def given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """The named flags that were given, as keywords, so that each default stands in one place."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def read_data(arguments: Namespace) -> Any:
+    return cutzoo.read_table(arguments.file, **given(arguments, "sheet"))
+
+
+def terms_of(kind: Kind, columns: Iterable[str]) -> tuple[Term, ...]:
+    return tuple((Variable(kind, column),) for column in columns)
+
+
+def formula_from(arguments: Namespace) -> Formula:
+    terms = list(_cut_terms(arguments)) if getattr(arguments, "cut", None) else []
+    categorical = getattr(arguments, "categorical", [])
+    for name, (kind, _) in ADJUSTERS.items():
+        columns = getattr(arguments, name, [])
+        terms += terms_of(kind, (c for c in columns if name != "adjust" or c not in categorical))
+    for column, value in getattr(arguments, "cut_at", []):
+        try:
+            terms.append((Variable("cut", column, at=(float(value),)),))
+        except ValueError:
+            raise DataError(f"--cut-at {column} needs a number, not {value!r}.") from None
+    return Formula(_response(arguments), tuple(sorted(dict.fromkeys(terms), key=len)))
+
+
+def _cut_terms(arguments: Namespace) -> Iterable[Term]:
+    ranges = arguments.between or [None] * len(arguments.cut)
+    if len(ranges) != len(arguments.cut):
+        raise DataError("Give --between once for each marker of --cut, in the same order.")
+    for column, between in zip(arguments.cut, ranges, strict=True):
+        cut = Variable("cut", column, arguments.n_cuts, between and tuple(between))
+        yield (cut,)
+        if arguments.treatment:
+            is_category = arguments.treatment in getattr(arguments, "categorical", [])
+            treatment = Variable("categorical" if is_category else "linear", arguments.treatment)
+            yield from ((treatment,), (cut, treatment))
+
+
+def _response(arguments: Namespace) -> Response:
+    values = arguments.event_value
+    if arguments.left or arguments.right or not arguments.time:
+        if arguments.time or arguments.event or not (arguments.left and arguments.right):
+            raise DataError("Give either --time and --event, or --left and --right.")
+        return Response(arguments.left, right=arguments.right, entry=arguments.entry)
+    # A forgotten --event must not turn every censored patient into an event.
+    if bool(arguments.event) == arguments.uncensored or (values and not arguments.event):
+        raise DataError("Give --event with the event's column, or --uncensored if all had it.")
+    event_value = values and (values[0] if len(values) == 1 else tuple(values))
+    return Response(arguments.time, arguments.event, event_value, arguments.entry)
