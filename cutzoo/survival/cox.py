@@ -1,0 +1,237 @@
+"""The Cox model on arrays: Efron or Breslow ties, strata, delayed entry, an offset, a penalty."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cutzoo.arrays import Bools, Floats, Ints
+from cutzoo.errors import DataError
+from cutzoo.survival import cox_kernels as kernels
+
+TIES = ("efron", "breslow")
+SAME_TIME = 1e-9
+UNBOUNDED_VARIANCE = 1e5
+
+
+@dataclass(frozen=True, eq=False)
+class RiskSets:
+    """An outcome arranged for the partial likelihood. Build it once and fit many models to it."""
+
+    time: Floats
+    entry: Floats
+    stratum: Ints
+    spans: kernels.Spans
+    slot_time: Floats
+    slot_stratum: Ints
+
+    @property
+    def event(self) -> Bools:
+        return self.spans.event
+
+    @property
+    def ties(self) -> str:
+        return "efron" if self.spans.efron else "breslow"
+
+    @property
+    def event_slot(self) -> Ints:
+        """The slot of each event, in the order in which the kernels list events."""
+        return np.repeat(np.arange(len(self.slot_time)), self.spans.deaths)
+
+    def take(self, rows: Ints | Bools) -> "RiskSets":
+        """The risk sets of a subset or a resample of the rows."""
+        return risk_sets(
+            self.time[rows],
+            self.event[rows],
+            entry=self.entry[rows],
+            stratum=self.stratum[rows],
+            ties=self.ties,
+        )
+
+    def split(self, group: Ints) -> "RiskSets":
+        """The same rows, with each stratum divided by `group`."""
+        stratum = self.stratum * (group.max() + 1) + group
+        return risk_sets(self.time, self.event, entry=self.entry, stratum=stratum, ties=self.ties)
+
+
+def risk_sets(
+    time: Floats,
+    event: Bools,
+    *,
+    entry: Floats | None = None,
+    stratum: Ints | None = None,
+    ties: str = "efron",
+) -> RiskSets:
+    """Arrange an outcome for fitting. Rows keep their order.
+
+    Parameters
+    ----------
+    time, event
+        When each row left the study, and whether by an event. Times that differ only by rounding
+        error count as tied.
+    entry
+        A row is at risk on (entry, time]. Entry 0 means from the start, time 0 included.
+    stratum
+        Codes from 0. Each has a baseline hazard of its own.
+    ties
+        ``"efron"`` or ``"breslow"``.
+    """
+    if ties not in TIES:
+        raise DataError(f"ties must be 'efron' or 'breslow', not {ties!r}.")
+    time, event = np.array(time, dtype=float), np.array(event, dtype=bool)
+    entry = np.zeros(len(time)) if entry is None else np.array(entry, dtype=float)
+    stratum = np.zeros(len(time), np.int64) if stratum is None else np.array(stratum, np.int64)
+    if not event.any():
+        raise DataError("There are no events, so a Cox model cannot be fitted.")
+
+    late = entry > 0
+    clock, place = np.unique(np.concatenate([time, entry[late]]), return_inverse=True)
+    is_new = np.concatenate([[True], np.diff(clock) > SAME_TIME * np.abs(clock[1:])])
+    tick = np.cumsum(is_new)[place]
+    clock = np.concatenate([[0.0], clock[is_new]])
+    start = stratum * len(clock)
+    end = start + tick[: len(time)]
+    start[late] += tick[len(time) :]
+
+    slots = np.unique(end[event])
+    last = np.searchsorted(slots, end, side="right")
+    first = np.minimum(np.searchsorted(slots, start, side="right"), last - event)
+    never_at_risk = first >= last
+    first[never_at_risk] = last[never_at_risk] = 0
+    spans = kernels.tally(first, last, event, len(slots), ties == "efron")
+    return RiskSets(time, entry, stratum, spans, clock[slots % len(clock)], slots // len(clock))
+
+
+@dataclass(frozen=True, eq=False)
+class CoxFit:
+    """A fitted Cox model. `log_likelihood` and `information` leave the penalty out."""
+
+    sets: RiskSets
+    matrix: Floats
+    offset: Floats
+    penalty: Floats
+    coef: Floats
+    covariance: Floats
+    information: Floats
+    log_likelihood: float
+    unbounded: Bools  # per coefficient: its maximum is infinite, or its column is redundant
+
+    @property
+    def standard_errors(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance))
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """The number of coefficients, or under a penalty the effective number."""
+        return len(self.coef) - float(np.sum(self.covariance * self.penalty))
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.degrees_of_freedom - 2 * self.log_likelihood
+
+    @property
+    def linear_predictor(self) -> Floats:
+        return self.matrix @ self.coef + self.offset
+
+    @cached_property
+    def columns(self) -> Floats:
+        """The centred covariates, one to a row."""
+        return np.ascontiguousarray((self.matrix - self.matrix.mean(axis=0)).T)
+
+    @cached_property
+    def point(self) -> kernels.Point:
+        return kernels.evaluate(self.sets.spans, self.columns, self.offset, self.coef)
+
+
+def standardise(matrix: Floats) -> tuple[Floats, Floats]:
+    """Covariates as the kernels want them, centred and one to a row, and their former scales."""
+    scale = np.where(np.ptp(matrix, axis=0) > 0, matrix.std(axis=0), 1.0)
+    return np.ascontiguousarray(((matrix - matrix.mean(axis=0)) / scale).T), scale
+
+
+def fit_cox(
+    sets: RiskSets,
+    matrix: Floats,
+    *,
+    offset: Floats | None = None,
+    penalty: Floats | None = None,
+    start: Floats | None = None,
+) -> CoxFit:
+    """Maximise the log partial likelihood, less ``coef @ penalty @ coef / 2``.
+
+    Parameters
+    ----------
+    sets
+        From `risk_sets`.
+    matrix
+        Rows by covariates, with no intercept. It may have no columns.
+    offset
+        A known part of each row's log hazard.
+    penalty
+        A positive semi-definite matrix: the precision of a normal prior centred on zero.
+    start
+        Coefficients to start from, such as those of a finite neighbouring fit.
+
+    Returns
+    -------
+    CoxFit
+        Where the maximum is infinite, the supremum, with those coefficients marked `unbounded`.
+    """
+    matrix = np.asarray(matrix, dtype=float)
+    n_rows, size = matrix.shape
+    offset = np.zeros(n_rows) if offset is None else np.array(offset, dtype=float)
+    penalty = np.zeros((size, size)) if penalty is None else np.asarray(penalty, dtype=float)
+    if not n_rows == len(offset) == len(sets.time) or penalty.shape != (size, size):
+        raise ValueError("The outcome, covariates, offset and penalty do not match in size.")
+    columns, scale = standardise(matrix)
+    scales = np.outer(scale, scale)
+    coef = np.zeros(size) if start is None else start * scale
+    precision = np.ascontiguousarray(penalty / scales)
+    point, *_ = kernels.maximise(sets.spans, columns, offset, precision, coef, 1e-14)
+
+    curvatures, axes = np.linalg.eigh(point.information + precision)
+    covariance = axes / np.maximum(curvatures, kernels.least_information(sets.event.sum())) @ axes.T
+    return CoxFit(
+        sets=sets,
+        matrix=matrix,
+        offset=offset,
+        penalty=penalty,
+        coef=coef / scale,
+        covariance=covariance / scales,
+        information=point.information * scales,
+        log_likelihood=point.log_likelihood,
+        unbounded=np.diag(covariance) > UNBOUNDED_VARIANCE,
+    )
+
+
+def profile_limits(fit: CoxFit, index: int, level: float = 0.95) -> tuple[float, float]:
+    """Profile-likelihood limits for one coefficient. A limit that is never reached is infinite."""
+    from scipy.optimize import brentq
+    from scipy.special import ndtri
+
+    others = np.arange(len(fit.coef)) != index
+    if fit.penalty[index].any():
+        raise ValueError("Profile limits are defined only for a coefficient without a penalty.")
+
+    def penalised(model: CoxFit) -> float:
+        return model.log_likelihood - model.coef @ model.penalty @ model.coef / 2
+
+    threshold = penalised(fit) - ndtri((1 + level) / 2) ** 2 / 2
+
+    def excess(value: float) -> float:
+        offset = fit.offset + value * fit.matrix[:, index]
+        penalty = fit.penalty[np.ix_(others, others)]
+        held = fit_cox(fit.sets, fit.matrix[:, others], offset=offset, penalty=penalty)
+        return penalised(held) - threshold
+
+    def limit(sign: int) -> float:
+        inner = fit.coef[index]
+        stride = min(fit.standard_errors[index], 1 / max(np.ptp(fit.matrix[:, index]), 1e-300))
+        for doubling in range(8 if fit.unbounded[index] else 20):
+            outer = fit.coef[index] + sign * stride * 2**doubling
+            if excess(outer) < 0:
+                return float(brentq(excess, inner, outer, xtol=1e-9 * stride))
+            inner = outer
+        return sign * np.inf
+
+    return limit(-1), limit(1)

@@ -1,0 +1,260 @@
+"""The compiled inner loops of the Cox model.
+
+Everything is built from two linear maps: `sum_over_risk_sets`, from rows to events, and its
+transpose. Matrices of covariates are stored one covariate to a row, so that loops are contiguous.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from cutzoo.arrays import Bools, Floats, Ints
+
+# Sums may be reordered, but infinities and NaN keep their meaning.
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+CONVERGED = 1e-10
+MOST_ITERATIONS = 100
+LONGEST_STEP = 10.0
+
+
+class Spans(NamedTuple):
+    """Who is at risk when. A slot is one event time of one stratum."""
+
+    first: Ints  # per row: it is at risk in slots first, ..., last - 1
+    last: Ints
+    event: Bools  # per row: it fails in slot last - 1
+    deaths: Ints  # per slot
+    fresh: Bools  # per slot: it shares no row with the slot before
+    efron: bool
+
+
+class Point(NamedTuple):
+    """The partial likelihood and its derivatives at one set of coefficients, without a penalty."""
+
+    log_likelihood: float
+    score: Floats
+    information: Floats
+    risk: Floats  # per row, relative to the greatest
+    expected: Floats  # per row: its expected number of events
+    hazard: Floats  # per event: one over the total risk
+    means: Floats  # (covariate, event): the mean over the risk set
+
+
+@compiled
+def tally(first: Ints, last: Ints, event: Bools, n_slots: int, efron: bool) -> Spans:
+    deaths = np.zeros(n_slots, np.int64)
+    change = np.zeros(n_slots + 1, np.int64)
+    for row in range(len(first)):
+        if event[row]:
+            deaths[last[row] - 1] += 1
+        if last[row] > first[row]:
+            change[first[row] + 1] += 1
+            change[last[row]] -= 1
+    fresh = np.empty(n_slots, np.bool_)
+    carried = 0
+    for slot in range(n_slots):
+        carried += change[slot]
+        fresh[slot] = carried == 0
+    return Spans(first, last, event, deaths, fresh, efron)
+
+
+@compiled
+def sum_over_risk_sets(spans: Spans, values: Floats) -> Floats:
+    """For each event, the sum of `values` over the rows at risk, tied rows counted as by Efron."""
+    first, last, event, deaths, fresh, efron = spans
+    change = np.zeros(len(deaths) + 1)
+    dying = np.zeros(len(deaths) + 1)
+    n_events = 0
+    for row in range(len(values)):
+        change[last[row]] += values[row]
+        dying[last[row]] += values[row] * event[row]
+        n_events += event[row]
+        # Restarting at a fresh slot, and not subtracting, keeps strata free of cancellation.
+        if not fresh[first[row]]:
+            change[first[row]] -= values[row]
+    totals = np.empty(n_events)
+    running = 0.0
+    for slot in range(len(deaths) - 1, -1, -1):
+        running += change[slot + 1]
+        n_events -= deaths[slot]
+        if deaths[slot] == 1:
+            totals[n_events] = running
+        else:
+            for tied in range(deaths[slot]):
+                totals[n_events + tied] = running - efron * tied / deaths[slot] * dying[slot + 1]
+        if fresh[slot]:
+            running = 0.0
+    return totals
+
+
+@compiled
+def sum_while_at_risk(spans: Spans, values: Floats) -> Floats:
+    """For each row, the sum of `values` over the events at which it is at risk."""
+    first, last, event, deaths, fresh, efron = spans
+    before = np.zeros(len(deaths) + 1)
+    after = np.zeros(len(deaths) + 1)
+    missed = np.zeros(len(deaths) + 1)
+    running, index = 0.0, 0
+    for slot in range(len(deaths)):
+        if fresh[slot]:
+            running = 0.0
+        before[slot] = running
+        if deaths[slot] == 1:
+            running += values[index]
+        else:
+            for tied in range(deaths[slot]):
+                running += values[index + tied]
+                missed[slot + 1] += efron * tied / deaths[slot] * values[index + tied]
+        index += deaths[slot]
+        after[slot + 1] = running
+    sums = np.empty(len(first))
+    for row in range(len(first)):
+        sums[row] = after[last[row]] - before[first[row]] - event[row] * missed[last[row]]
+    return sums
+
+
+@compiled
+def evaluate(spans: Spans, columns: Floats, offset: Floats, coef: Floats) -> Point:
+    size, n_rows = columns.shape
+    risk = offset.copy()
+    for a in range(size):
+        for row in range(n_rows):
+            risk[row] += coef[a] * columns[a, row]
+    greatest = -np.inf
+    for row in range(n_rows):
+        greatest = max(greatest, risk[row])
+    log_likelihood = 0.0
+    for row in range(n_rows):
+        log_likelihood += spans.event[row] * (risk[row] - greatest)
+        risk[row] = np.exp(risk[row] - greatest)
+    hazard = sum_over_risk_sets(spans, risk)
+    for index in range(len(hazard)):
+        log_likelihood -= np.log(hazard[index])
+        hazard[index] = 1.0 / hazard[index]
+    expected = sum_while_at_risk(spans, hazard)
+    for row in range(n_rows):
+        expected[row] *= risk[row]
+
+    score = np.empty(size)
+    information = np.zeros((size, size))
+    means = np.zeros((size, len(hazard)))
+    weighted = np.empty(n_rows)
+    for a in range(size):
+        total = 0.0
+        for row in range(n_rows):
+            weighted[row] = risk[row] * columns[a, row]
+            total += (spans.event[row] - expected[row]) * columns[a, row]
+        score[a] = total
+        totals = sum_over_risk_sets(spans, weighted)
+        for index in range(len(hazard)):
+            means[a, index] = totals[index] * hazard[index]
+        for b in range(a + 1):
+            total = 0.0
+            for row in range(n_rows):
+                total += expected[row] * columns[a, row] * columns[b, row]
+            for index in range(len(hazard)):
+                total -= means[a, index] * means[b, index]
+            information[a, b] = information[b, a] = total
+    return Point(log_likelihood, score, information, risk, expected, hazard, means)
+
+
+@compiled
+def expected_slope(spans: Spans, point: Point, column: Floats, mean: Floats) -> Floats:
+    """How each row's expected count moves with the coefficient of `column`.
+
+    Its inner product with any other covariate is the information between the two.
+    """
+    weighted = np.empty(len(mean))
+    for index in range(len(mean)):
+        weighted[index] = mean[index] * point.hazard[index]
+    slope = sum_while_at_risk(spans, weighted)
+    for row in range(len(slope)):
+        slope[row] = point.expected[row] * column[row] - point.risk[row] * slope[row]
+    return slope
+
+
+@compiled
+def least_information(n_events: int) -> float:
+    """Below this, a standardised coefficient is redundant or has run off to infinity."""
+    return 1e-9 + 1e-12 * n_events
+
+
+@compiled
+def sweep(matrix: Floats, count: int, least: float) -> float:
+    """Invert the leading block in place, leaving regressions beside it and residuals below.
+
+    A pivot under `least` is dropped. Returns the log determinant of what was kept.
+    """
+    size = len(matrix)
+    log_determinant = 0.0
+    for k in range(count):
+        pivot = matrix[k, k]
+        inverse = 0.0
+        if pivot > least:
+            inverse = 1.0 / pivot
+            log_determinant += np.log(pivot)
+        matrix[k, k] = 1.0
+        for b in range(size):
+            matrix[k, b] *= inverse
+        for a in range(size):
+            if a != k:
+                factor = matrix[a, k]
+                matrix[a, k] = 0.0
+                for b in range(size):
+                    matrix[a, b] -= factor * matrix[k, b]
+    return log_determinant
+
+
+@compiled
+def maximise(
+    spans: Spans, columns: Floats, offset: Floats, penalty: Floats, coef: Floats, tolerance: float
+) -> tuple[Point, Floats, float, float]:
+    """Newton's method on the log likelihood less coef' penalty coef / 2, updating `coef`.
+
+    The columns must have about unit scale. Where the maximum is infinite this reaches the supremum.
+    Returns the last point, the covariance, the penalised maximum and the log determinant of its
+    curvature.
+    """
+    size, n_rows = columns.shape
+    step, gradient = np.zeros(size), np.zeros(size)
+    reached, iteration = -np.inf, 0
+    while True:
+        point = evaluate(spans, columns, offset, coef)
+        covariance = point.information.copy()
+        value = point.log_likelihood
+        for a in range(size):
+            gradient[a] = point.score[a]
+            for b in range(size):
+                covariance[a, b] += penalty[a, b]
+                gradient[a] -= penalty[a, b] * coef[b]
+                value -= 0.5 * coef[a] * penalty[a, b] * coef[b]
+        iteration += 1
+        improved = reached - 1e-12 * abs(reached) <= value < np.inf
+        if not improved and iteration <= MOST_ITERATIONS:
+            for a in range(size):
+                step[a] *= 0.5 if iteration < MOST_ITERATIONS else 1.0
+                coef[a] -= step[a]
+            continue
+        reached = value
+        log_determinant = sweep(covariance, size, least_information(len(point.hazard)))
+        decrement = 0.0
+        for a in range(size):
+            step[a] = 0.0
+            for b in range(size):
+                step[a] += covariance[a, b] * gradient[b]
+            decrement += step[a] * gradient[a]
+        if not decrement > tolerance or iteration >= MOST_ITERATIONS:
+            return point, covariance, value + 0.5 * decrement, log_determinant
+        # A long step could land where the likelihood is flat and be taken for an infinite maximum.
+        longest = LONGEST_STEP
+        if decrement > 1e-2:
+            for row in range(n_rows):
+                move = 0.0
+                for a in range(size):
+                    move += step[a] * columns[a, row]
+                longest = max(longest, abs(move))
+        for a in range(size):
+            step[a] *= LONGEST_STEP / longest
+            coef[a] += step[a]
