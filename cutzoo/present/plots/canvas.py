@@ -1,0 +1,121 @@
+"""What all figures share. Style is set on each Axes, never in Matplotlib's global settings."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from cutzoo.arrays import Floats
+from cutzoo.errors import DataError
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart, without its yellow.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("solid", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
+INK = "#222222"
+MUTED = "#808080"
+BAND_OPACITY = 0.16
+WIDTH = 7.0  # inches: two columns of a journal
+
+
+class DetachedFigure(Figure):
+    """A figure for a file or a report: unknown to pyplot, and resized to suit its panels."""
+
+    def __init__(self) -> None:
+        super().__init__(layout="constrained")
+
+
+def plain(text: object) -> str:
+    """Text from the user's data, with dollar signs kept from starting Matplotlib's mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Colour and dashes of the `index`-th curve, so that curves differ in grey print too."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def panel(ax: Axes | None = None, *, height: float = 4.2) -> Axes:
+    """The caller's Axes, or a new one `height` inches high."""
+    return panels(ax, 1, height=height)[0]
+
+
+def panels(
+    ax: Axes | Sequence[Axes] | None,
+    count: int,
+    *,
+    columns: int | None = None,
+    height: float | None = None,
+) -> list[Axes]:
+    """`count` Axes in the house style, row by row.
+
+    Parameters
+    ----------
+    ax
+        None for a new figure; one Axes, whose place is divided if need be; or `count` of them.
+    columns, height
+        Panels per row, and the inches per row of a figure that is ours to size.
+    """
+    columns = min(count, columns or (2 if count <= 4 else 3))
+    rows = math.ceil(count / columns)
+    size = (WIDTH, rows * (height or {1: 4.2, 2: 3.0}.get(columns, 2.2)))
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
+    if not isinstance(ax, Axes):
+        axes = list(np.ravel(np.asarray(ax, dtype=object)))
+        if len(axes) != count:
+            raise DataError(f"This plot has {count} panels: give one Axes or {count} of them.")
+    else:
+        if isinstance(ax.figure, DetachedFigure) and len(ax.figure.axes) == 1:
+            ax.figure.set_size_inches(size)
+        axes = [ax] if count == 1 else _divide(ax, rows, columns, count)
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+        each.tick_params(labelsize=9)
+    return axes
+
+
+def _divide(ax: Axes, rows: int, columns: int, count: int) -> list[Axes]:
+    figure, place = ax.figure, ax.get_subplotspec()
+    if place is None:
+        raise DataError(f"This plot has {count} panels: give a subplot or {count} Axes.")
+    grid = place.subgridspec(rows, columns)
+    ax.set_subplotspec(grid[0])
+    return [ax, *(figure.add_subplot(grid[index]) for index in range(1, count))]
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]] | None = None, **options: Any) -> None:
+    """A frameless legend of the labelled artists, or of (artist, user's text) pairs."""
+    if entries is not None:
+        options |= {
+            "handles": [artist for artist, _ in entries],
+            # Matplotlib hides a label that starts with an underscore.
+            "labels": [plain(f" {text}" if text[:1] == "_" else text) for _, text in entries],
+        }
+    ax.legend(**{"frameon": False, "fontsize": 9, "loc": "best", **options})
+
+
+def band(ax: Axes, x: Floats, draws: Floats, **style: Any) -> Artist:
+    """The median of `draws` (draws by points) along `x`, in its 95% band; or one bare curve."""
+    lower, median, upper = np.quantile(np.atleast_2d(draws), [0.025, 0.5, 0.975], axis=0)
+    (line,) = ax.plot(x, median, **{"color": COLOURS[0], "linewidth": 1.8, **style})
+    ax.fill_between(x, lower, upper, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0)
+    return line
+
+
+def ratio_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis, once its limits are set, with plain numbers: 0.5, 1, 2."""
+    low, high = sorted(axis.get_view_interval())
+    if high / low < 4:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(NullLocator())

@@ -1,0 +1,170 @@
+"""Observed survival: by group with a risk table, under fitted curves, and as total time on test."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.outcome import Outcome
+from cutzoo.present.plots import canvas
+from cutzoo.survival.kaplan_meier import number_at_risk, total_time_on_test
+from cutzoo.survival.observed import first_stable_time, last_seen, observed_curve
+
+# Times in; survival out, as draws by times or as one curve.
+FittedSurvival = Callable[[Floats], Floats]
+
+GRID_POINTS = 120
+MOST_CENSORING_MARKS = 400
+MOST_GROUPS_WITH_BANDS = 4
+LONGEST_ROW_LABEL = 24
+
+
+def plot_groups(
+    outcome: Outcome,
+    group: Ints,
+    labels: Sequence[str],
+    ax: Axes | None = None,
+    *,
+    time_label: str = "Time",
+    fitted: Sequence[FittedSurvival] | None = None,
+    bands: bool | None = None,
+    risk_table: bool = True,
+) -> Axes:
+    """Observed survival in each group, above the numbers at risk, all inside one Axes.
+
+    Parameters
+    ----------
+    group, labels
+        Each row's position in `labels`. A group without rows is left out.
+    fitted
+        For each label, a model's survival for that group, drawn with its band.
+    bands
+        Whether to shade the Kaplan-Meier limits; by default for a few groups and no model.
+    """
+    members = {
+        int(index): outcome.take(np.flatnonzero(group == index)) for index in np.unique(group)
+    }
+    ax = canvas.panel(ax, height=4.0 + 0.22 * (len(members) + 1) * risk_table)
+    start = max(first_stable_time(part) for part in members.values())
+    if bands is None:
+        bands = fitted is None and len(members) <= MOST_GROUPS_WITH_BANDS
+    numbered = risk_table and max(len(labels[index]) for index in members) > LONGEST_ROW_LABEL
+
+    entries, rows = [], []
+    for number, (index, part) in enumerate(members.items(), start=1):
+        style = canvas.line_style(index)
+        line = _draw_observed(ax, part, start, bands, linewidth=1.1 if fitted else 1.6, **style)
+        if fitted:
+            _draw_fitted(ax, fitted[index], part, start, color=style["color"], alpha=0.6)
+        label = f"{number}: {labels[index]}" if numbered else labels[index]
+        entries.append((line, label))
+        rows.append((f"Group {number}" if numbered else label, style["color"], part))
+
+    _frame(ax, outcome, start, time_label)
+    bottom = _draw_risk_table(ax, rows) if risk_table else 0.0
+    # The legend may go anywhere beside the curves, but not onto the table.
+    floor = -bottom / (ax.get_ylim()[1] - bottom)
+    canvas.legend(ax, entries, bbox_to_anchor=(0, floor, 1, 1 - floor))
+    return ax
+
+
+def plot_fitted(
+    outcome: Outcome,
+    fitted: Mapping[str, FittedSurvival],
+    ax: Axes | None = None,
+    *,
+    time_label: str = "Time",
+) -> Axes:
+    """Named fitted curves, with bands if they are draws, over Kaplan-Meier or Turnbull's curve."""
+    ax = canvas.panel(ax)
+    start = first_stable_time(outcome)
+    observed = _draw_observed(ax, outcome, start, False, color=canvas.INK, linewidth=1.1, zorder=3)
+    entries = [(observed, "Turnbull" if outcome.has_intervals else "Kaplan-Meier")]
+    for index, (label, survival) in enumerate(fitted.items()):
+        entries.append(
+            (_draw_fitted(ax, survival, outcome, start, **canvas.line_style(index)), label)
+        )
+    _frame(ax, outcome, start, time_label)
+    canvas.legend(ax, entries)
+    return ax
+
+
+def plot_total_time_on_test(outcome: Outcome, ax: Axes | None = None) -> Axes:
+    """The scaled total time on test, which shows the hazard's shape without a model."""
+    ax = canvas.panel(ax)
+    start = first_stable_time(outcome)
+    events, exposure = total_time_on_test(observed_curve(outcome, start), start)
+    ax.plot([0, 1], [0, 1], color=canvas.MUTED, linestyle="dashed", linewidth=1)
+    ax.plot(events, exposure, color=canvas.COLOURS[0], linewidth=1.8)
+    hint: dict[str, Any] = {"color": canvas.MUTED, "fontsize": 9}
+    ax.text(0.03, 0.97, "Concave: rising hazard", va="top", **hint)
+    ax.text(0.97, 0.03, "Convex: falling hazard", ha="right", **hint)
+    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="Share of events", ylabel="Scaled total time on test")
+    return ax
+
+
+def _draw_observed(ax: Axes, outcome: Outcome, start: float, bands: bool, **style: Any) -> Artist:
+    curve = observed_curve(outcome, start)
+    times = np.concatenate(
+        [[start], np.column_stack([curve.onset, curve.time]).ravel(), [curve.end]]
+    )
+    (line,) = ax.plot(times, np.repeat(np.append(1.0, curve.survival), 2), **style)
+    if outcome.has_intervals:
+        return line
+    colour = style["color"]
+    if bands:
+        lower, upper = np.repeat(curve.lower, 2), np.repeat(curve.upper, 2)
+        ax.fill_between(times[2:], lower, upper, color=colour, alpha=canvas.BAND_OPACITY, lw=0)
+    censored = np.unique(outcome.left[np.isinf(outcome.right) & (outcome.left > start)])
+    if censored.size <= MOST_CENSORING_MARKS:
+        ax.plot(censored, curve.at(censored), "|", color=colour, markersize=4, markeredgewidth=0.6)
+    return line
+
+
+def _draw_fitted(
+    ax: Axes, survival: FittedSurvival, outcome: Outcome, start: float, **style: Any
+) -> Artist:
+    end = last_seen(outcome).max()
+    # Models work on log time, so the grid starts just after 0.
+    times = np.linspace(max(start, end * 1e-9), end, GRID_POINTS)
+    draws = np.atleast_2d(survival(times))
+    return canvas.band(ax, times, draws / draws[:, :1] if start > 0 else draws, **style)
+
+
+def _frame(ax: Axes, outcome: Outcome, start: float, time_label: str) -> None:
+    span = last_seen(outcome).max() - start
+    ax.set_xlim(start - 0.04 * span, start + 1.03 * span)
+    ax.set_ylim(0, 1.03)
+    ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(start, start + span))
+    ax.set_xticks(ticks[(ticks >= start) & (ticks <= start + span)])
+    ax.set_xlabel(canvas.plain(time_label))
+    ax.set_ylabel(f"Survival, given no event by {start:g}" if start > 0 else "Survival")
+
+
+def _draw_risk_table(ax: Axes, rows: list[tuple[str, str, Outcome]]) -> float:
+    """Write the table below survival 0, where no layout can clip it. Return the axis's bottom."""
+    levels = np.linspace(0, 1, 6)
+    line = 0.068
+    heading = -0.24
+    places = heading - line * np.arange(1, len(rows) + 1)
+    bottom, top = places[-1] - line / 2, ax.get_ylim()[1]
+
+    ax.spines["bottom"].set_position(("data", 0))
+    ax.spines["left"].set_bounds(0, top)
+    ax.set_yticks(levels)
+    ax.set_ylim(bottom, top)
+    ax.yaxis.label.set_y((0.5 - bottom) / (top - bottom))
+    margin = ax.get_yaxis_transform()
+    ax.text(0, heading, "Number at risk", transform=margin, va="center", fontsize=9, weight="bold")
+    times = ax.get_xticks()
+    for place, (label, colour, part) in zip(places, rows, strict=True):
+        text: dict[str, Any] = {"va": "center", "fontsize": 9, "color": colour}
+        ax.text(-0.01, place, canvas.plain(label), transform=margin, ha="right", **text)
+        counts = number_at_risk(times, last_seen(part), part.entry)
+        for time, count in zip(times, counts, strict=True):
+            ax.text(time, place, str(count), ha="center", **text)
+    return float(bottom)

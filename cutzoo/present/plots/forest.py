@@ -1,0 +1,69 @@
+"""Effects as a forest plot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from cutzoo.present.plots import canvas
+
+# An interval that reaches past this ratio runs off the axis, rather than crushing the others.
+WIDEST_RATIO = 1000.0
+
+
+def plot_forest(
+    effects: pd.DataFrame, ax: Axes | None = None, *, labels: Sequence[str] | None = None
+) -> Axes:
+    """Ratios with their intervals on a logarithmic axis, the numbers beside them.
+
+    Parameters
+    ----------
+    effects
+        `estimate`, `lower` and `upper`, and optionally `apparent`. The measure is the name of
+        the columns, or a `measure` column where rows differ.
+    labels
+        One per row, in place of the index.
+    """
+    ax = canvas.panel(ax, height=1.3 + 0.34 * len(effects))
+    names = [str(name) for name in (effects.index if labels is None else labels)]
+    if "measure" in effects:
+        names = [f"{name} ({kind})" for name, kind in zip(names, effects["measure"], strict=True)]
+    values = effects[["estimate", "lower", "upper"]].to_numpy(dtype=float)
+    estimate, lower, upper = np.clip(values, 1 / WIDEST_RATIO, WIDEST_RATIO).T
+    places = np.arange(len(effects))
+    colour = canvas.COLOURS[0]
+
+    ax.set_xscale("log")
+    ax.axvline(1, color=canvas.MUTED, linewidth=0.8)
+    ax.hlines(places, lower, upper, color=colour, linewidth=1.6)
+    (points,) = ax.plot(estimate, places, "s", color=colour, markersize=5.5)
+    for drawn, true, arrow in ((lower, values[:, 1], "<"), (upper, values[:, 2], ">")):
+        cut_off = np.isfinite(drawn) & (drawn != true)
+        ax.plot(drawn[cut_off], places[cut_off], arrow, color=colour, markersize=5)
+    if "apparent" in effects:
+        apparent = np.clip(effects["apparent"].to_numpy(float), 1 / WIDEST_RATIO, WIDEST_RATIO)
+        (rings,) = ax.plot(apparent, places, "o", color=canvas.COLOURS[1], fillstyle="none")
+        entries = [(points, "Corrected for the search"), (rings, "Apparent")]
+        canvas.legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+
+    ax.set_ylim(len(effects) - 0.4, -0.6)
+    ax.set_yticks(places, [canvas.plain(name) for name in names])
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    for place, row in zip(places, values, strict=True):
+        text = "{} ({} to {})".format(*map(_ratio_text, row))
+        ax.text(1.02, place, text, transform=ax.get_yaxis_transform(), va="center", fontsize=9)
+    canvas.ratio_ticks(ax.xaxis)
+    ax.set_xlabel(f"{str(effects.columns.name or 'ratio').capitalize()} (95% interval)")
+    return ax
+
+
+def _ratio_text(ratio: float) -> str:
+    """Two decimals, or as many as show two digits of a ratio's distance from 1."""
+    if np.isnan(ratio):
+        return "–"
+    if not 0.1 <= ratio < 100:
+        return f"{ratio:.3g}"
+    distance = abs(ratio - 1)
+    return f"{ratio:.{2 if distance > 0.02 or distance == 0 else 4}f}"
