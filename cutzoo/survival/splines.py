@@ -1,0 +1,65 @@
+"""The basis of `spline(x)`: a trend, and wiggles that one standard deviation penalizes."""
+
+import numpy as np
+
+from cutzoo.arrays import Floats
+from cutzoo.errors import DataError
+from cutzoo.records import record
+
+DEGREE = 3
+INTERVALS = 9
+FEWEST_VALUES = 5
+
+
+@record
+class SplineBasis:
+    """Cubic B-splines with knots at quantiles, and a penalty on second differences.
+
+    `rotation` turns them into a trend and wiggles. Over the fitted rows the trend has variance 1,
+    and so has the sum of the wiggles under independent unit coefficients.
+    """
+
+    knots: Floats
+    rotation: Floats
+
+    @classmethod
+    def learn(cls, values: Floats, name: str) -> "SplineBasis":
+        distinct = np.unique(values)
+        if len(distinct) < FEWEST_VALUES:
+            raise DataError(
+                f"spline({name}) needs at least {FEWEST_VALUES} distinct values, and column "
+                f"'{name}' has {len(distinct)}. Use it as a plain term, or as C({name})."
+            )
+        levels = np.linspace(0, 1, INTERVALS + 1)
+        breaks = np.unique(np.quantile(values, levels))
+        if len(breaks) <= INTERVALS / 2:
+            # Most rows share one value, so the others would get no knots.
+            breaks = np.quantile(distinct, levels)
+        knots = np.pad(breaks, DEGREE, mode="edge")
+        basis = _b_splines(values, knots)
+        size = basis.shape[1]
+        # The end B-splines are narrower than the rest, so straightness is measured by where
+        # each one sits among evenly spaced knots.
+        even = np.pad(np.arange(len(breaks)), DEGREE, mode="edge")
+        places = np.convolve(even[1:-1], np.ones(DEGREE) / DEGREE, mode="valid")
+        slopes = np.diff(np.eye(size), axis=0) / np.diff(places)[:, None]
+        wiggles = np.linalg.pinv(np.diff(slopes, axis=0))
+        line = np.column_stack([np.ones(size), places])
+        wiggles -= line @ np.linalg.lstsq(basis @ line, basis @ wiggles)[0]
+        wiggles /= np.sqrt(np.mean(np.sum((basis @ wiggles) ** 2, axis=1)))
+        trend = (places - np.mean(basis @ places)) / np.std(basis @ places)
+        return cls(knots, np.column_stack([trend, wiggles]))
+
+    @property
+    def size(self) -> int:
+        return self.rotation.shape[1]
+
+    def matrix(self, values: Floats) -> Floats:
+        """The trend, then the wiggles. The curve stays level beyond the fitted range."""
+        return _b_splines(values, self.knots) @ self.rotation
+
+
+def _b_splines(values: Floats, knots: Floats) -> Floats:
+    from scipy.interpolate import BSpline
+
+    return BSpline.design_matrix(np.clip(values, knots[0], knots[-1]), knots, DEGREE).toarray()
