@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from cutzoo.present.plots import canvas
 
-# An interval that reaches past this ratio runs off the axis, rather than crushing the others.
-WIDEST_RATIO = 1000.0
+# An interval that reaches past these runs off the axis, rather than crushing the others.
+EXTREME_RATIOS = (0.001, 1000.0)
+COLUMNS = ["estimate", "lower", "upper", "apparent"]
 
 
 def plot_forest(
@@ -30,11 +31,15 @@ def plot_forest(
     if "measure" in effects:
         names = [f"{name} ({kind})" for name, kind in zip(names, effects["measure"], strict=True)]
     values = effects[["estimate", "lower", "upper"]].to_numpy(dtype=float)
-    estimate, lower, upper = np.clip(values, 1 / WIDEST_RATIO, WIDEST_RATIO).T
+    estimate, lower, upper = np.clip(values, *EXTREME_RATIOS).T
     places = np.arange(len(effects))
     colour = canvas.COLOURS[0]
 
     ax.set_xscale("log")
+    reach = np.append(np.clip(effects.filter(COLUMNS).to_numpy(float), *EXTREME_RATIOS), 1.0)
+    low, high = np.nanmin(reach), np.nanmax(reach)
+    margin = max((high / low) ** 0.05, 1.001)
+    ax.set_xlim(low / margin, high * margin)
     ax.axvline(1, color=canvas.MUTED, linewidth=0.8)
     ax.hlines(places, lower, upper, color=colour, linewidth=1.6)
     (points,) = ax.plot(estimate, places, "s", color=colour, markersize=5.5)
@@ -42,7 +47,7 @@ def plot_forest(
         cut_off = np.isfinite(drawn) & (drawn != true)
         ax.plot(drawn[cut_off], places[cut_off], arrow, color=colour, markersize=5)
     if "apparent" in effects:
-        apparent = np.clip(effects["apparent"].to_numpy(float), 1 / WIDEST_RATIO, WIDEST_RATIO)
+        apparent = np.clip(effects["apparent"].to_numpy(float), *EXTREME_RATIOS)
         (rings,) = ax.plot(apparent, places, "o", color=canvas.COLOURS[1], fillstyle="none")
         entries = [(points, "Corrected for the search"), (rings, "Apparent")]
         canvas.legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
