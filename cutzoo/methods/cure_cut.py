@@ -1,0 +1,100 @@
+"""One unknown cut in the cure model. Stan sums it out; here it is drawn back, exactly."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.design import Design
+from cutzoo.errors import DataError
+from cutzoo.methods.cure_problem import PARTS, fit_unpenalized
+from cutzoo.survival.cure import CureModel, Predictors, SplineRows, row_log_likelihood
+from cutzoo.survival.gaps import Gaps, candidate_gaps
+
+TRIAL_SHARES = (0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)
+
+
+@dataclass(frozen=True)
+class CureCut:
+    part: str
+    column: str
+    name: str  # of its effect
+    values: Floats
+    gaps: Gaps
+
+    @classmethod
+    def find(cls, designs: Mapping[str, Design], table: pd.DataFrame) -> "CureCut | None":
+        found = [(part, cut) for part in PARTS for cut in designs[part].cuts]
+        if len(found) > 1:
+            raise DataError(
+                "fit_cure takes one unknown cut, in the formula or in cure=, not one in each. "
+                "Fix the other with at=."
+            )
+        if not found:
+            return None
+        part, cut = found[0]
+        values = table[cut.column].to_numpy(float)
+        return cls(
+            part, cut.column, designs[part].name_of(cut), values, candidate_gaps(values, cut)
+        )
+
+    def best_trial(self, model: CureModel) -> CureModel:
+        """The model with the high group as its part's last term, at the best of a few cuts."""
+        chosen = np.unique(np.searchsorted(np.cumsum(self.gaps.prior), TRIAL_SHARES))
+        field = f"{self.part}_terms"
+
+        def trial(gap: int) -> CureModel:
+            high = self.values >= self.gaps.upper[gap]
+            terms: dict[str, Any] = {field: np.column_stack([getattr(model, field), high])}
+            return replace(model, **terms)
+
+        return max(map(trial, chosen), key=lambda each: each.log_likelihood(fit_unpenalized(each)))
+
+    def stan_data(self, order: Ints) -> dict[str, Any]:
+        """For rows in the given order."""
+        return {
+            "cut_part": 1 + PARTS.index(self.part),
+            "n_gaps": len(self.gaps),
+            "by_marker": np.argsort(self.values[order]) + 1,
+            "first_high": self.gaps.rows_below + 1,
+            "log_gap_prior": np.log(self.gaps.prior),
+        }
+
+    def sides(
+        self, rows: SplineRows, low: Predictors, effect: Floats, r: float | Floats
+    ) -> tuple[Floats, Floats]:
+        """Each row's log likelihood, by draw, were it below the cut and were it above."""
+        if self.part == "cure":
+            high = low._replace(cure_logit=low.cure_logit + effect)
+        else:
+            high = Predictors(
+                low.cure_logit, low.before * np.exp(effect), low.across * np.exp(effect)
+            )
+        return row_log_likelihood(rows, low, r), row_log_likelihood(rows, high, r)
+
+    def gap_chances(self, low: Floats, high: Floats) -> Floats:
+        """The posterior of the cut's gap given the other parameters: (draws, gaps)."""
+        gain_below = np.cumsum((low - high)[:, np.argsort(self.values)], axis=1)
+        gains = np.pad(gain_below, ((0, 0), (1, 0)))[:, self.gaps.rows_below]
+        return softmax(np.log(self.gaps.prior) + gains, axis=1)
+
+    def draw(self, low: Floats, high: Floats, rng: np.random.Generator) -> Floats:
+        reached = np.cumsum(self.gap_chances(low, high), axis=1)
+        gap = (reached[:, :-1] < rng.random((len(low), 1))).sum(axis=1)
+        return self.gaps.draw_inside(gap, rng)
+
+    def leave_one_out(self, low: Floats, high: Floats) -> Floats:
+        """Each row's log likelihood, with the cut summed over what the other rows say of it."""
+        chances = self.gap_chances(low, high)
+        below_row = np.searchsorted(self.gaps.upper, self.values, side="right")
+        # Summed from each end, because one less a sum near 1 would lose the small side.
+        is_high = np.pad(np.cumsum(chances, axis=1), ((0, 0), (1, 0)))[:, below_row]
+        is_low = np.pad(np.cumsum(chances[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1)))[
+            :, below_row
+        ]
+        with np.errstate(divide="ignore"):
+            return -np.logaddexp(np.log(is_high) - high, np.log(is_low) - low)

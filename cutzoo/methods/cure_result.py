@@ -1,0 +1,279 @@
+"""What the two cure results share: predictions, tables, warnings and words."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from cutzoo.arrays import Floats
+from cutzoo.data.cohort import Cohort
+from cutzoo.data.columns import listing
+from cutzoo.data.design import Design, variables_of
+from cutzoo.errors import DataWarning
+from cutzoo.methods.cure_problem import PARTS, check_choice
+from cutzoo.methods.printout import Table
+from cutzoo.methods.result import Result
+from cutzoo.posterior.prediction import Predictions
+from cutzoo.posterior.summary import UPPER
+from cutzoo.survival.cure_curves import CureCurves
+
+END_OF_FOLLOW_UP = 0.9  # a quantile of the censoring times: the very last may be one stray row
+MOST_STILL_WAITING = 0.1
+MOST_STILL_WAITING_UPPER = 0.2
+CLEARLY_BETTER = 3.32  # in log likelihood: the 1% point for one parameter
+
+
+@dataclass(frozen=True)
+class CureDraws:
+    """Parameters in the user's units, with draws along the first axis."""
+
+    cure_intercept: Floats
+    cure_coef: Floats
+    coef: Floats
+    weights: Floats  # of the I-splines, at the mean of the latency terms
+    r: float | Floats  # or (draws, 1)
+
+    def take(self, draws: slice) -> "CureDraws":
+        arrays = (self.cure_intercept, self.cure_coef, self.coef, self.weights)
+        intercept, cure_coef, coef, weights = (array[draws] for array in arrays)
+        r = self.r[draws] if isinstance(self.r, np.ndarray) else self.r
+        return CureDraws(intercept, cure_coef, coef, weights, r)
+
+
+class _CurePredictions(Predictions):
+    if TYPE_CHECKING:
+        knots: Floats
+    # Whether the first draw is the estimate, and the others only give its interval.
+    leads_with_estimate = False
+
+    def _table(
+        self, data: pd.DataFrame | None, points: pd.Index, measure: str, quantity: Any, centre: Any
+    ) -> pd.DataFrame:
+        centre = _first_draw if self.leads_with_estimate else centre
+        return super()._table(data, points, measure, quantity, centre)
+
+    def _times(self, times: Any) -> pd.Index:
+        points = super()._times(times)
+        if (points > self.knots[-1]).any():
+            warnings.warn(
+                f"Follow-up ends at {self.knots[-1]:g}, and the baseline is not extrapolated: "
+                "predictions for later times are NaN.",
+                DataWarning,
+                stacklevel=3,
+            )
+        return points
+
+
+class CureResult(Result, _CurePredictions):
+    """A subclass gives `draws`, `cure_fraction`, `selected` and each part's effects."""
+
+    plots: ClassVar[str] = "cure"
+
+    if TYPE_CHECKING:
+        cohort: Cohort
+        cure_design: Design
+        r: float | None
+        r_profile: pd.DataFrame
+        r_was_profiled: bool
+
+    @cached_property
+    def draws(self) -> CureDraws:
+        raise NotImplementedError
+
+    def cure_fraction(self) -> pd.DataFrame:
+        """The share cured in the population that the rows came from, with its 95% interval."""
+        raise NotImplementedError
+
+    def _effects(self, part: str) -> pd.DataFrame:
+        raise NotImplementedError
+
+    @property
+    def designs(self) -> dict[str, Design]:
+        return {"cure": self.cure_design, "latency": self.cohort.design}
+
+    def effects(self, part: str | None = None) -> pd.DataFrame:
+        """Ratios per unit of each term, with 95% intervals.
+
+        Parameters
+        ----------
+        part : {"cure", "latency"}, optional
+            A cure ratio above 1 means that more are cured; a latency ratio above 1, earlier
+            events among the uncured. By default both, with the columns `part` and `measure`;
+            a term that is in both is then named ``age (cure)`` and ``age (latency)``.
+        """
+        if part is not None:
+            check_choice("part", part, PARTS)
+            return self._effects(part).rename_axis(columns=self.measure(part))
+        tables = [self._effects(p).assign(part=p, measure=self.measure(p)) for p in PARTS]
+        both = pd.concat(tables).rename_axis(columns=None)
+        named = zip(both.index, both["part"], both.index.duplicated(keep=False), strict=True)
+        return both.set_axis([f"{name} ({p})" if twice else name for name, p, twice in named])
+
+    def measure(self, part: str) -> str:
+        """What the ratios of a part are."""
+        if part == "cure":
+            return "odds ratio of cure"
+        names = {0: "hazard ratio", 1: "odds ratio of the event"}
+        return names.get(self.r, "hazard ratio at equal frailty")  # type: ignore[arg-type]
+
+    def read_rows(self, data: pd.DataFrame | None) -> pd.DataFrame:
+        if data is None:
+            return super().read_rows(None)
+        cure, latency = self.designs.values()
+        return Design(cure.terms + latency.terms, cure.levels | latency.levels).read(data)
+
+    @cached_property
+    def _latency_centre(self) -> Floats:
+        return self.cohort.design.matrix(self.cohort.table).mean(axis=0)
+
+    def curves(self, table: pd.DataFrame) -> CureCurves:
+        return self._curves_under(self.draws, table)
+
+    def _curves_under(self, draws: CureDraws, table: pd.DataFrame) -> CureCurves:
+        logit = draws.cure_intercept[:, None] + draws.cure_coef @ self.cure_design.matrix(table).T
+        log_risk = draws.coef @ (self.cohort.design.matrix(table) - self._latency_centre).T
+        return CureCurves(self.knots, draws.weights, draws.r, logit, log_risk)
+
+    def predict_cure(self, data: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Each row's chance of being cured, with its 95% interval; by default a typical patient's."""
+        table = self._table(data, pd.Index([0]), "chance of cure", _chance_of_cure, np.mean)
+        return table.droplevel(1)
+
+    def predict_survival(
+        self, data: pd.DataFrame | None = None, times: Any = None, *, uncured: bool = False
+    ) -> pd.DataFrame:
+        """The chance of no event by each time, with its 95% interval.
+
+        With `uncured`, that of a patient who is not cured, which falls towards 0. Otherwise it
+        levels off at the chance of cure.
+        """
+        return (self.uncured if uncured else super()).predict_survival(data, times)
+
+    @property
+    def uncured(self) -> Predictions:
+        """The same `predict_` methods, for patients who are not cured."""
+        return _Uncured(self)
+
+    @cached_property
+    def _still_waiting(self) -> tuple[float, float, float]:
+        """The end of follow-up, and an average uncured patient's survival then, with its limit."""
+        outcome = self.cohort.outcome
+        end = float(np.quantile(outcome.left[~outcome.event], END_OF_FOLLOW_UP))
+        rows = np.unique(np.linspace(0, self.n_rows - 1, 500).astype(int))
+        curves = self.curves(self.cohort.table.iloc[rows])
+        risk = curves.log_risk.mean(axis=1, keepdims=True)
+        average = replace(curves, log_risk=risk, cure_logit=np.full_like(risk, -np.inf))
+        survival = np.exp(average.log_survival(np.array([end])))
+        return end, float(np.median(survival)), float(np.quantile(survival, UPPER))
+
+    @property
+    def follow_up_is_short(self) -> bool:
+        """Whether many of the uncured may still be waiting for their event when follow-up ends."""
+        _, waiting, upper = self._still_waiting
+        return waiting > MOST_STILL_WAITING or upper > MOST_STILL_WAITING_UPPER
+
+    def cautions(self) -> tuple[str, ...]:
+        """What in the data or the model makes the cure fraction hard to trust."""
+        return (*self._follow_up_caution(), *self._shared_caution(), *self._r_caution())
+
+    def _follow_up_caution(self) -> tuple[str, ...]:
+        end, waiting, upper = self._still_waiting
+        text = (
+            f"Follow-up is too short to tell cure from a long tail. At time {end:.3g}, near its "
+            f"end, an average uncured patient still has a {waiting:.0%} chance of no event yet "
+            f"(up to {upper:.0%}). The cure fraction then rests on the model's assumptions: "
+            "report survival at a fixed time instead, or follow the patients for longer."
+        )
+        return (text,) if self.follow_up_is_short else ()
+
+    def _shared_caution(self) -> tuple[str, ...]:
+        cure, latency = ([v.column for v in variables_of(d.terms)] for d in self.designs.values())
+        shared = [column for column in dict.fromkeys(cure) if column in latency]
+        text = (
+            f"Both parts use {listing(shared)}. The data tell an effect on cure from an effect on "
+            "timing only weakly, so a term can land in the wrong part and move the cure fraction."
+        )
+        return (text,) if shared else ()
+
+    def _r_caution(self) -> tuple[str, ...]:
+        below = self.r_profile["below_best"]
+        if self.r is None or below[self.r] <= CLEARLY_BETTER:
+            return ()
+        return (
+            f"r = {below.idxmin():g} fits clearly better than r = {self.r:g}, by "
+            f"{below[self.r]:.1f} in log likelihood. The cure fraction depends on r: fit again "
+            'with r="profile".',
+        )
+
+    def warn(self) -> None:
+        """Issue the warning on follow-up, for the callers of a driver who never print a result."""
+        for text in self._follow_up_caution():
+            warnings.warn(text, DataWarning, stacklevel=3)
+
+    def _model_lines(self) -> str:
+        return f"{self.cohort.formula}\ncure ~ {self.cure_design}\n{self.cohort.describe()}"
+
+    def _model_words(self) -> str:
+        if self.r is None:
+            return "r estimated"
+        names = {0.0: ", proportional hazards", 1.0: ", proportional odds"}
+        chosen = ", the best of a grid" if self.r_was_profiled else ""
+        return f"r = {self.r:g}{names.get(self.r, '')}{chosen}"
+
+    def _model_sentences(self) -> str:
+        return (
+            f"We fitted a generalized odds-rate mixture cure model ({self._model_words()}) to "
+            f"{self.n_rows:,} patients with {self.n_events:,} events. The probability of cure was "
+            "logistic, and the baseline of the uncured was a monotone cubic I-spline with "
+            f"{len(self.knots) - 2} interior knots at quantiles of the event times."
+        )
+
+    def _selection_words(self, selected: dict[str, list[str]]) -> str:
+        cure, latency = (", ".join(selected[part]) or "nothing" for part in PARTS)
+        return f"Selected for cure: {cure}.\nSelected for latency: {latency}."
+
+    def _effect_table(self, part: str, frame: pd.DataFrame) -> Table:
+        meaning = {
+            "cure": "Above 1 is better: more are cured.",
+            "latency": "Above 1 is worse: earlier events among the uncured.",
+        }
+        design = self.designs[part]
+        compares = dict(zip(design.names, design.comparisons, strict=True))
+        frame = frame.assign(comparison=[compares.get(name, "high vs low") for name in frame.index])
+        caption = f"{part.capitalize()}: {self.measure(part)}, with 95% intervals. {meaning[part]}"
+        return Table(f"{part}_effects", caption, frame)
+
+    def _cure_table(self) -> Table:
+        return Table("cure_fraction", "Share cured, with its 95% interval.", self.cure_fraction())
+
+    def _profile_table(self) -> Table:
+        caption = (
+            "How each r fits with every term unpenalized (0 is proportional hazards, 1 proportional "
+            "odds). Within 2 of the best, the data do not choose."
+        )
+        return Table("r_profile", caption, self.r_profile)
+
+
+def _first_draw(draws: Floats, axis: int) -> Floats:
+    return draws.take(0, axis)
+
+
+def _chance_of_cure(curves: Any, _: Floats) -> Floats:
+    return expit(curves.cure_logit)[..., None]
+
+
+class _Uncured(_CurePredictions):
+    def __init__(self, fit: CureResult) -> None:
+        self.fit, self.cohort, self.knots = fit, fit.cohort, fit.knots
+        self.leads_with_estimate = fit.leads_with_estimate
+
+    def read_rows(self, data: pd.DataFrame | None) -> pd.DataFrame:
+        return self.fit.read_rows(data)
+
+    def curves(self, table: pd.DataFrame) -> CureCurves:
+        curves = self.fit.curves(table)
+        return replace(curves, cure_logit=np.full_like(curves.cure_logit, -np.inf))

@@ -1,0 +1,289 @@
+"""The penalized cure model, whose unselected coefficients are exactly zero."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtr, ndtri
+
+from cutzoo.arrays import Floats
+from cutzoo.data.cohort import Cohort, prepare_cohort
+from cutzoo.data.design import Design
+from cutzoo.data.formula import Formula, Term
+from cutzoo.data.parser import parse_terms
+from cutzoo.methods.cure_problem import PARTS, CureProblem, check_choice, check_r, profile_r
+from cutzoo.methods.cure_result import CureDraws, CureResult
+from cutzoo.methods.printout import Printout
+from cutzoo.posterior.summary import UPPER
+from cutzoo.progress import progress
+from cutzoo.records import record
+from cutzoo.survival.cure import CureModel
+from cutzoo.survival.cure_paths import CRITERIA, PENALTIES, PathPoint, TuningSearch
+from cutzoo.survival.cure_solvers import SOLVERS, covariance
+from cutzoo.survival.isplines import cumulative_basis
+
+WALD = float(ndtri(UPPER)) * np.array([0, -1, 1])  # standard errors to the estimate and its limits
+NORMAL_PAIRS = 1000
+
+
+def select_cure(
+    formula: str | Formula,
+    data: pd.DataFrame,
+    *,
+    cure: str | tuple[Term, ...] = "1",
+    r: float | str = 0.0,
+    penalty: str = "scad",
+    algorithm: str = "newton",
+    criterion: str = "ebic",
+    unpenalized: str | Iterable[str] = (),
+    knots: int = 5,
+) -> "CureSelection":
+    """Select the terms of a generalized odds-rate mixture cure model by penalized likelihood.
+
+    Parameters
+    ----------
+    formula : str
+        ``Surv(time, event)`` or ``Interval(left, right)``, and the terms that may change when the
+        uncured have their event (the latency).
+    data : DataFrame
+    cure : str
+        The terms that may change the odds of being cured, such as ``"z1 + z2"``.
+    r : float or "profile"
+        0 is proportional hazards among the uncured and 1 proportional odds. "profile" takes the
+        best of a grid from 0 to 3.
+    penalty : {"scad", "lasso", "adaptive"}
+        Each part has its own tuning parameter.
+    algorithm : {"newton", "em"}
+        Both reach the same estimate. "em" is the paper's algorithm, and much slower.
+    criterion : {"ebic", "bic"}
+        What chooses the tuning parameters. The extended BIC also charges each term the logarithm
+        of the number of candidates in its part.
+    unpenalized : str or list of str
+        Columns that stay in the model whatever the data say, such as the treatment.
+    knots : int
+        Interior knots of the baseline's spline.
+
+    Returns
+    -------
+    CureSelection
+    """
+    check_r(r)
+    check_choice("penalty", penalty, PENALTIES)
+    check_choice("algorithm", algorithm, SOLVERS)
+    check_choice("criterion", criterion, CRITERIA)
+    cure_terms = parse_terms(cure)
+    cohort = prepare_cohort(
+        formula,
+        data,
+        method="select_cure",
+        supports={"interval"},
+        parametric=True,
+        extra_terms=cure_terms,
+        check_rank=False,
+    )
+    problem = CureProblem(cohort, cure_terms, knots)
+    masks = problem.penalized(unpenalized)
+    with progress(None, "Tuning") as advance:
+        r_profile, _ = profile_r(problem.model, r)
+        chosen_r = float(r_profile["log_likelihood"].idxmax() if r == "profile" else r)
+        model = replace(problem.model, r=chosen_r)
+        penalized = np.zeros(model.size, bool)
+        penalized[model.cure], penalized[model.latency] = masks["cure"], masks["latency"]
+        search = TuningSearch(model, penalized, penalty, criterion, SOLVERS[algorithm])
+        best, paths = search.run(advance)
+
+    spread = covariance(model, best.parameters, np.flatnonzero((best.parameters != 0) | ~penalized))
+    to_user = _to_user_units(problem)
+    result = CureSelection(
+        cohort=cohort,
+        cure_design=problem.designs["cure"],
+        knots=problem.knots,
+        r=chosen_r,
+        r_profile=r_profile,
+        r_was_profiled=r == "profile",
+        penalty=penalty,
+        algorithm=algorithm,
+        criterion=criterion,
+        tuning={p: best.tunings[i] for i, p in enumerate(PARTS) if masks[p].any()},
+        paths={
+            part: _path_table(problem, part, path)
+            for part, path in zip(PARTS, paths, strict=True)
+            if masks[part].any()
+        },
+        estimates=best.parameters @ to_user,
+        covariance=to_user.T @ spread @ to_user,
+        cure_logit=_overall_cure(model, best.parameters, spread),
+        log_likelihood=best.log_likelihood,
+        converged=best.converged,
+    )
+    result.warn()
+    return result
+
+
+def _to_user_units(problem: CureProblem) -> Floats:
+    """The matrix that takes a row of parameters out of standard units."""
+    model, unit = problem.model, np.eye(problem.model.size)
+    coefficients = problem.in_user_units(unit[:, 0], unit[:, model.cure], unit[:, model.latency])
+    return np.column_stack([*coefficients, unit[:, model.baseline]])
+
+
+def _path_table(problem: CureProblem, part: str, path: list[PathPoint]) -> pd.DataFrame:
+    tunings = pd.Index([point.tunings[PARTS.index(part)] for point in path], name="tuning")
+    coefficients = [point.parameters[getattr(problem.model, part)] for point in path]
+    criterion = pd.Index([point.criterion for point in path], name="criterion")
+    index = pd.MultiIndex.from_arrays([tunings, criterion])
+    return pd.DataFrame(coefficients, index, problem.designs[part].names)
+
+
+def _overall_cure(model: CureModel, parameters: Floats, spread: Floats) -> tuple[float, float]:
+    """The logit of the rows' mean chance of cure, and its error, which counts their sampling."""
+    chances = expit(model.incidence_terms @ parameters[model.incidence])
+    slope = (chances * (1 - chances)) @ model.incidence_terms / model.n_rows
+    variance = slope @ spread[model.incidence, model.incidence] @ slope
+    variance += chances.var() / model.n_rows
+    share = chances.mean()
+    return float(logit(share)), float(np.sqrt(variance) / (share * (1 - share)))
+
+
+def _linearised_weights(knots: Floats, log_weights: Floats) -> Floats:
+    """Spline weights that are linear in their draws' departures from the first, but for the level.
+
+    Neighbouring weights are each poorly known while their sum is well known. Exponentiating them
+    one by one would lose that, and give limits that are too wide and too low.
+    """
+    weights, change = np.exp(log_weights[0]), log_weights - log_weights[0]
+    level = np.average(
+        change, 1, weights * cumulative_basis(knots, np.median(knots, keepdims=True))[0]
+    )
+    return weights * np.exp(level[:, None]) * np.maximum(1 + change - level[:, None], 1e-3)
+
+
+@record
+class CureSelection(CureResult):
+    """The result of `select_cure`. Its intervals take the selected model as given.
+
+    Attributes
+    ----------
+    tuning : dict
+        The chosen tuning parameter of each part that has penalized terms.
+    paths : dict of DataFrame
+        For those parts, coefficients per standard deviation, indexed by the tuning parameter and
+        the criterion. The other part is held at its chosen tuning.
+    estimates, covariance : ndarray
+        The cure intercept, the cure and latency coefficients, and the splines' log weights.
+    r_profile : DataFrame
+        The log likelihood at each r, with every term unpenalized.
+    """
+
+    cohort: Cohort
+    cure_design: Design
+    knots: Floats
+    r: float
+    r_profile: pd.DataFrame
+    r_was_profiled: bool
+    penalty: str
+    algorithm: str
+    criterion: str
+    tuning: dict[str, float]
+    paths: dict[str, pd.DataFrame]
+    estimates: Floats
+    covariance: Floats
+    cure_logit: tuple[float, float]  # of the cure fraction, with its standard error
+    log_likelihood: float
+    converged: bool
+
+    leads_with_estimate = True
+
+    @property
+    def _places(self) -> dict[str, slice]:
+        latency = 1 + len(self.cure_design.names)
+        baseline = latency + len(self.cohort.design.names)
+        return {"cure": slice(1, latency), "latency": slice(latency, baseline)}
+
+    @property
+    def selected(self) -> dict[str, list[str]]:
+        """The terms of each part whose coefficients are not zero."""
+        return {
+            part: [self.designs[part].names[i] for i in np.flatnonzero(self.estimates[place])]
+            for part, place in self._places.items()
+        }
+
+    @property
+    def n_parameters(self) -> int:
+        return int(np.count_nonzero(self.covariance.diagonal())) + self.r_was_profiled
+
+    def summary(self) -> pd.DataFrame:
+        """Coefficients on the log scale, with standard errors; none for a term that was dropped."""
+        names = [
+            "cure_intercept",
+            *(f"cure_coef[{name}]" for name in self.cure_design.names),
+            *(f"coef[{name}]" for name in self.cohort.design.names),
+        ]
+        estimate, variance = self.estimates[: len(names)], self.covariance.diagonal()[: len(names)]
+        error = np.sqrt(np.where(variance > 0, variance, np.nan))
+        columns = {
+            "estimate": estimate,
+            "se": error,
+            "lower": estimate + WALD[1] * error,
+            "upper": estimate + WALD[2] * error,
+            "p_value": 2 * ndtr(-np.abs(estimate) / error),
+        }
+        return pd.DataFrame(columns, index=names)
+
+    def _effects(self, part: str) -> pd.DataFrame:
+        logs = self.summary().iloc[self._places[part]][["estimate", "lower", "upper"]]
+        with np.errstate(over="ignore"):
+            return np.exp(logs).set_axis(self.designs[part].names)
+
+    def cure_fraction(self) -> pd.DataFrame:
+        """The share cured in the population that the rows came from, with its 95% interval."""
+        centre, error = self.cure_logit
+        columns = pd.Index(["estimate", "lower", "upper"], name="cure fraction")
+        return pd.DataFrame([expit(centre + WALD * error)], ["overall"], columns)
+
+    @cached_property
+    def draws(self) -> CureDraws:
+        """The estimate, then fixed draws from its normal approximation, for predictions' limits."""
+        free = np.flatnonzero(self.covariance.diagonal())
+        root = np.linalg.cholesky(self.covariance[np.ix_(free, free)])
+        noise = np.random.default_rng(0).standard_normal((NORMAL_PAIRS, len(free))) @ root.T
+        values = np.tile(self.estimates, (1 + 2 * NORMAL_PAIRS, 1))
+        values[1:, free] += np.vstack([noise, -noise])
+        cure, latency = self._places.values()
+        weights = _linearised_weights(self.knots, values[:, latency.stop :])
+        return CureDraws(values[:, 0], values[:, cure], values[:, latency], weights, self.r)
+
+    def printout(self) -> Printout:
+        failure = "The fit has NOT converged. Do not publish these numbers; simplify the model."
+        selected = self.selected
+        selection = (
+            f"{self._selection_words(selected)}\nThe {PENALTIES[self.penalty]} penalty was tuned "
+            f"by the {CRITERIA[self.criterion]}. Intervals take the selected model as given, so "
+            "they are too narrow for a term that only just got in."
+        )
+        return Printout(
+            f"Penalized mixture cure model ({self._model_words()})",
+            (*([] if self.converged else [failure]), *self.cautions()),
+            (
+                self._model_lines(),
+                self._cure_table(),
+                *([selection] if self.paths else []),
+                *(self._effect_table(p, self.effects(p).loc[selected[p]]) for p in PARTS),
+                self._profile_table(),
+                f"Log likelihood {self.log_likelihood:.2f}, with {self.n_parameters} parameters.",
+            ),
+        )
+
+    def methods_paragraph(self) -> str:
+        selection = (
+            f" Terms were selected by the {PENALTIES[self.penalty]} penalty on standardised "
+            f"covariates, with one tuning parameter per part chosen by the "
+            f"{CRITERIA[self.criterion]}."
+        )
+        return (
+            f"{self._model_sentences()}{selection if self.paths else ''} A weak ridge on the "
+            "coefficients and half an event per spline kept the estimates finite. Standard errors "
+            "came from the observed information of the retained terms."
+        )

@@ -1,0 +1,141 @@
+"""Figures of both cure results."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from cutzoo.arrays import Floats
+from cutzoo.methods.cure_problem import PARTS
+from cutzoo.present.plots import canvas
+from cutzoo.present.plots.curves import plot_fitted
+from cutzoo.present.plots.cutpoints import plot_cuts
+from cutzoo.present.plots.forest import plot_forest
+from cutzoo.present.plots.trace import plot_trace
+from cutzoo.survival.cure_paths import CRITERIA
+
+DRAWS_SHOWN = 400
+ROWS_AVERAGED = 600
+MOST_TERMS_SHOWN = 12  # in one part; past that, only the selected
+MOST_TRACES = 9
+
+
+def plot_fit(result: Any, ax: Axes | None = None, *, time_label: str | None = None) -> Axes:
+    """Fitted survival of everyone and of the uncured, with 95% bands, over the observed curve."""
+    curves, cohort = _average_rows(result), result.cohort
+    chance = np.exp(-np.logaddexp(0, curves.cure_logit))  # of being uncured
+    uncured = replace(curves, cure_logit=np.full_like(chance, -np.inf))
+
+    def uncured_and_waiting(times: Floats) -> Floats:
+        by_time = [(chance * np.exp(uncured.log_survival(t[None])[..., 0])).mean(1) for t in times]
+        return np.column_stack(by_time)
+
+    share = chance.mean(axis=1, keepdims=True)
+    fitted = {
+        "Everyone": lambda times: 1 - share + uncured_and_waiting(times),
+        "The uncured": lambda times: uncured_and_waiting(times) / share,
+    }
+    ax = plot_fitted(cohort.outcome, fitted, ax, time_label=time_label or "Time")
+    estimate, lower, upper = result.cure_fraction().iloc[0]
+    ax.axhline(estimate, color=canvas.MUTED, linewidth=0.9, linestyle="dotted")
+    label = f"Cured: {estimate:.0%} ({lower:.0%} to {upper:.0%})"
+    if result.follow_up_is_short:
+        label += "; follow-up is too short to be sure"
+    ax.set_title(label, loc="left", fontsize=10)
+    return ax
+
+
+def _average_rows(result: Any) -> Any:
+    """The curves of some draws, for rows spread evenly over the chances of cure."""
+    table = result.cohort.table
+    if len(table) > ROWS_AVERAGED:
+        score = result.cure_design.matrix(table) @ result.draws.cure_coef.mean(axis=0)
+        chosen = (np.arange(ROWS_AVERAGED) + 0.5) * len(table) / ROWS_AVERAGED
+        table = table.iloc[np.argsort(score, kind="stable")[chosen.astype(int)]]
+    curves = result.curves(table)
+    return curves.take(slice(None, None, max(1, len(curves.weights) // DRAWS_SHOWN)))
+
+
+def _shown_effects(result: Any) -> dict[str, Any]:
+    tables = {part: result.effects(part).dropna() for part in PARTS}
+    for part, table in tables.items():
+        if len(table) > MOST_TERMS_SHOWN:
+            tables[part] = table.loc[result.selected[part]]
+    return {part: table for part, table in tables.items() if len(table)}
+
+
+def plot_effects(result: Any, ax: Axes | None = None) -> list[Axes]:
+    """Effects on cure and on latency; of many terms, only the selected."""
+    tables = _shown_effects(result)
+    height = 1.3 + 0.26 * max(map(len, tables.values()))
+    axes = canvas.panels(ax, len(tables), columns=1, height=height)
+    titles = {
+        "cure": "Cure: above 1, more are cured",
+        "latency": "Latency: above 1, earlier events",
+    }
+    for each, (part, table) in zip(axes, tables.items(), strict=True):
+        plot_forest(table, each).set_title(titles[part], loc="left", fontsize=10)
+    return axes
+
+
+def plot_paths(result: Any, ax: Axes | None = None) -> list[Axes]:
+    """Coefficients and the criterion as each part's penalty loosens; the line marks the choice."""
+    count = len(result.paths)
+    axes = canvas.panels(ax, 2 * count, columns=count, height=2.8)
+    for above, below, (part, path) in zip(axes, axes[count:], result.paths.items(), strict=False):
+        tuning, selected = path.index.get_level_values("tuning"), result.selected[part]
+        if dropped := [name for name in path if name not in selected]:
+            above.plot(tuning, path[dropped], color=canvas.MUTED, linewidth=0.7, alpha=0.6)
+        entries = [
+            (above.plot(tuning, path[name], linewidth=1.6, **canvas.line_style(index))[0], name)
+            for index, name in enumerate(selected)
+        ]
+        if 0 < len(entries) <= MOST_TERMS_SHOWN:
+            canvas.legend(above, entries)
+        above.set_title(part.capitalize(), loc="left", fontsize=10)
+        above.set_ylabel("Coefficient per SD")
+        below.plot(tuning, path.index.get_level_values("criterion"), ".-", color=canvas.INK)
+        criterion = CRITERIA[result.criterion]
+        below.set(xlabel="Tuning parameter", ylabel=criterion[0].upper() + criterion[1:])
+        for each in (above, below):
+            each.set_xscale("log")
+            each.invert_xaxis()
+            each.axvline(result.tuning[part], color=canvas.INK, linewidth=0.8, linestyle="dotted")
+    return axes
+
+
+def plot_profile(result: Any, ax: Axes | None = None) -> Axes:
+    """How each r fits; the data do not choose among those above the dotted line."""
+    ax = canvas.panel(ax, height=3.0)
+    ax.plot(-result.r_profile["below_best"], "o-", color=canvas.COLOURS[0])
+    ax.axhline(-1.92, color=canvas.MUTED, linestyle="dotted")
+    ax.set_xlabel("r (0: proportional hazards, 1: proportional odds)")
+    ax.set_ylabel("Log likelihood, less the best")
+    return ax
+
+
+def plot_chains(result: Any, ax: Axes | None = None, names: list[str] | None = None) -> Any:
+    """The chains of the cure fraction, and of the parameters that mixed worst."""
+    worst = result.summary()["r_hat"].drop("cure_fraction").nlargest(MOST_TRACES - 1)
+    return plot_trace(result, ax, names=names or ["cure_fraction", *worst.index])
+
+
+PLOTS = {
+    "fit": plot_fit,
+    "cut": plot_cuts,
+    "effects": plot_effects,
+    "path": plot_paths,
+    "profile": plot_profile,
+    "trace": plot_chains,
+}
+
+
+def kinds_for(result: Any) -> list[str]:
+    applies = {
+        "cut": getattr(result, "cut_posteriors", None),
+        "effects": _shown_effects(result),
+        "path": getattr(result, "paths", None),
+        "trace": hasattr(result, "idata"),
+    }
+    return [kind for kind in PLOTS if applies.get(kind, True)]
