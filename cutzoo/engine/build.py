@@ -16,7 +16,6 @@ from cutzoo.files import replacing
 from cutzoo.progress import progress
 from cutzoo.resources import resource_folder
 
-STANC_FLAGS = "--O1"
 SUFFIX = ".exe" if sys.platform == "win32" else ""
 # The user's own flags stay out: -march=native, for one, crashes against the prebuilt main.o.
 PASSED_TO_MAKE = ("PATH", "HOME", "TMPDIR", "SYSTEMROOT", "SDKROOT", "DEVELOPER_DIR")
@@ -39,7 +38,7 @@ def executable(program: str | Path) -> Path:
     code = _with_includes(source)
     toolchain = find_toolchain()
     # An executable finds its libraries by path, so the toolchain's place is part of the key.
-    key = hashlib.sha256(f"{code}{STANC_FLAGS}{toolchain}".encode()).hexdigest()[:16]
+    key = hashlib.sha256(f"{code}{_stanc_flags(code)}{toolchain}".encode()).hexdigest()[:16]
     target = cache_folder() / "programs" / f"{source.stem}-{key}{SUFFIX}"
     if not target.exists():
         try:
@@ -65,10 +64,15 @@ def _with_includes(source: Path) -> str:
     )
 
 
+def _stanc_flags(code: str) -> str:
+    """--O1 speeds up gradients. Without any it gains nothing, and its inlining takes many minutes."""
+    return "--O1" if re.search(r"^parameters\b", code, flags=re.MULTILINE) else "--O0"
+
+
 def _compile(code: str, name: str, toolchain: Toolchain, target: Path) -> None:
     print(f"Compiling the Stan program '{name}', once; about half a minute.", file=sys.stderr)
     environment = {key: os.environ[key] for key in PASSED_TO_MAKE if key in os.environ}
-    command = ["make", f"STANCFLAGS={STANC_FLAGS}"]
+    command = ["make", f"STANCFLAGS={_stanc_flags(code)}"]
     if compiler := toolchain.compiler:
         environment["PATH"] = f"{compiler.parent}{os.pathsep}{environment.get('PATH', os.defpath)}"
         # A bare name and a relative path, because make splits paths at spaces.

@@ -1,0 +1,158 @@
+"""A model's data for the step and spline programs, and their output as an ArviZ tree."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.engine.run import ITERATIONS_PER_REPORT, Run, run_generated
+from cutzoo.methods.cutpoints.coordinates import Coordinates, arms
+from cutzoo.methods.cutpoints.model import RegressionModel
+from cutzoo.posterior.cuts import cut_names
+from cutzoo.posterior.summary import build_idata
+from cutzoo.survival.families import FAMILIES
+from cutzoo.survival.families.censoring import UNINFORMATIVE, censoring_kinds
+from cutzoo.survival.gaps import candidate_gaps
+
+PIECEWISE_CODE = 0
+
+
+def outcome_data(
+    model: RegressionModel, space: Coordinates, prior_only: bool = False
+) -> tuple[dict[str, Any], Ints]:
+    """The data of regression_data.stan that describe the rows, and the order of those rows."""
+    outcome, stratum = model.cohort.outcome, model.stratum(model.cohort.table)
+    if prior_only:
+        zeros = np.zeros(len(outcome))
+        outcome = replace(outcome, entry=zeros, left=zeros, right=zeros + np.inf)
+    kinds = censoring_kinds(outcome)[0]
+    rows = np.lexsort([kinds, stratum])
+    outcome = outcome.take(rows)
+    counts = np.zeros((len(model.strata), UNINFORMATIVE + 1), int)
+    np.add.at(counts, (stratum, kinds), 1)
+    last = np.cumsum(counts.sum(axis=1))
+    data = {
+        "family": PIECEWISE_CODE if len(model.piece_starts) else FAMILIES[model.family].code,
+        "n_rows": len(rows),
+        "n_strata": len(counts),
+        "strata": np.column_stack([last - counts.sum(axis=1) + 1, last, counts[:, :UNINFORMATIVE]]),
+        "entry": outcome.entry / space.time_unit,
+        "left": outcome.left / space.time_unit,
+        "right": np.where(outcome.event, outcome.right, 0) / space.time_unit,
+        "n_pieces": len(model.piece_starts),
+        "piece_starts": model.piece_starts / space.time_unit,
+        "n_known": space.columns.shape[1],
+        "known": space.columns[rows],
+    }
+    return data, rows
+
+
+def cut_data(model: RegressionModel, space: Coordinates, rows: Ints) -> dict[str, Any]:
+    """The rest of step.stan's data, for rows in the given order. Stan counts from 1."""
+    names = "marker fewest_rows n_gaps log_gap_prior rows_below spaced_gaps order steps spans splits lifts"
+    data: dict[str, Any] = {name: [] for name in names.split()}
+    for number, cut in enumerate(model.cohort.design.cuts, start=1):
+        marker, arm = model.cohort.table[cut.column].to_numpy()[rows], arms(model, cut)[0][rows]
+        gaps = candidate_gaps(marker, cut)
+        for start in gaps.spaced(cut.n):
+            data["marker"].append(number)
+            data["fewest_rows"].append(gaps.fewest_rows)
+            data["n_gaps"].append(len(gaps))
+            data["log_gap_prior"].append(np.log(gaps.prior))
+            data["rows_below"].append(gaps.rows_below)
+            data["spaced_gaps"].append(start + 1)
+            data["order"].append(np.lexsort([marker, arm]) + 1)
+            data["steps"].append([len(data["spans"]) + 1, len(data["spans"]) + arm.max() + 1])
+            for level in range(arm.max() + 1):
+                before, members = np.sum(arm < level), arm == level
+                data["spans"].append([before + 1, before + members.sum()])
+                data["splits"].append(
+                    before + np.searchsorted(np.sort(marker[members]), gaps.upper)
+                )
+                lift = np.zeros(len(space.offset))
+                solution = np.linalg.lstsq(space.columns[rows], members.astype(float))[0]
+                lift[space.blocks["intercept"].start : space.blocks["step"].start] = solution
+                data["lifts"].append(lift)
+    most = max(data["n_gaps"], default=0)
+    for name in ("log_gap_prior", "rows_below", "splits"):
+        data[name] = [np.pad(row, (0, most - len(row)), mode="edge") for row in data[name]]
+    return data | {"n_cuts": len(data["marker"]), "n_steps": len(data["spans"]), "most_gaps": most}
+
+
+def run_chains(
+    data: dict[str, Any], *, chains: int, draws: int, warmup: int, thin: int, seed: int
+) -> Run:
+    lengths = {
+        "n_warmup": warmup,
+        "n_draws": draws,
+        "sweeps_per_draw": thin,
+        "sweeps_per_report": ITERATIONS_PER_REPORT,
+    }
+    program = "spline" if data["n_splines"] else "step"
+    sweeps = warmup + draws * thin
+    return run_generated(program, data | lengths, chains=chains, seed=seed, iterations=sweeps)
+
+
+def to_idata(
+    model: RegressionModel, space: Coordinates, run: Run, seed: int, attrs: dict[str, Any]
+) -> xr.DataTree:
+    design = model.cohort.design
+    user = run.variables["thetas"] @ space.to_user.T + space.offset
+    part = {name: user[..., where] for name, where in space.blocks.items()}
+    cuts, steps = _sorted_cuts(model, run.variables.get("gaps"), part["step"], seed)
+    by_stratum = ["stratum"] if design.strata else []
+    by_knot = ["knot"] if len(model.piece_starts) else []
+    coords = {
+        "stratum": [design.stratum_labels[code] for code in model.strata],
+        "knot": range(1, model.baseline_size + 1),
+        "term": model.term_names,
+        "marker": [name for cut in design.cuts for name in cut_names(cut)],
+        "spline": list(model.splines),
+        "spline_term": model.spline_names,
+    }
+    dims = {
+        "intercept": by_stratum,
+        model.baseline_name: by_stratum + by_knot,
+        "coef": ["term"],
+        "cut": ["marker"],
+        "smoothing_sd": ["spline"],
+        "spline_coef": ["spline_term"],
+    }
+    flat = (
+        part["intercept"],
+        part["baseline"],
+        np.concatenate([part["known"], steps], axis=-1),
+        cuts,
+        run.variables.get("smoothing_sds", np.empty(0)),
+        part["spline"],
+    )
+    posterior = {
+        name: values.reshape(*user.shape[:2], *(len(coords[dim]) for dim in dims[name]))
+        for name, values in zip(dims, flat, strict=True)
+    }
+    attrs = attrs | {
+        "sampling_cpu_seconds": run.cpu_seconds,
+        "acceptance_rate": float(run.variables["acceptance_rate"].mean()),
+    }
+    return build_idata(posterior, dims=dims, coords=coords, attrs=attrs)
+
+
+def _sorted_cuts(
+    model: RegressionModel, gaps: Any, steps: Floats, seed: int
+) -> tuple[Floats, Floats]:
+    """Each marker's cuts in rising order, and each group's effect against the lowest group."""
+    rng = np.random.default_rng(seed)
+    shape = steps.shape[:2]
+    cuts, effects = [np.empty((*shape, 0))], [np.empty((*shape, 0))]
+    for cut in model.cohort.design.cuts:
+        own = [k for k, step in enumerate(model.steps) if step.cut == cut]
+        first = model.steps[own[0]].cut_index
+        candidates = candidate_gaps(model.cohort.table[cut.column].to_numpy(), cut)
+        values = candidates.draw_inside(gaps[..., first : first + cut.n].astype(int) - 1, rng)
+        order = np.argsort(values, axis=-1)
+        rises = np.take_along_axis(steps[..., own].reshape(*shape, cut.n, -1), order[..., None], 2)
+        cuts.append(np.sort(values, axis=-1))
+        effects.append(np.cumsum(rises, axis=2).reshape(*shape, -1))
+    return np.concatenate(cuts, axis=-1), np.concatenate(effects, axis=-1)

@@ -1,0 +1,115 @@
+"""The families of the step and spline models, as functions of a linear predictor `eta`.
+
+`eta` has shape (draws, rows), and `baseline` (draws, rows or 1, parameters): a shape or, if
+piecewise, the change of log hazard at each knot. Stan's twin is regression_likelihood.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutzoo.arrays import Floats
+from cutzoo.data.outcome import Outcome
+from cutzoo.survival.families import FAMILIES, Family, row_log_likelihood
+
+FEWEST_PIECES, MOST_PIECES = 3, 20
+
+
+def choose_piece_starts(outcome: Outcome, n_strata: int) -> Floats:
+    """0 and the knots: quantiles of the event times, closer at the ends, where hazards move most."""
+    times = outcome.midpoint[outcome.event]
+    count = int(np.clip(round(0.7 * np.sqrt(len(times) / n_strata)), FEWEST_PIECES, MOST_PIECES))
+    even = np.arange(1, count) / count
+    levels = (even + (1 - np.cos(np.pi * even)) / 2) / 2
+    knots = np.unique(np.quantile(times, levels, method="inverted_cdf"))
+    return np.append(0.0, knots[knots < times.max()])
+
+
+@dataclass(frozen=True)
+class PiecewiseCurves:
+    """A hazard that is constant between knots; with no knots, the exponential."""
+
+    piece_starts: Floats
+    eta: Floats
+    baseline: Floats
+
+    @property
+    def log_rates(self) -> Floats:
+        return np.pad(np.cumsum(self.baseline, axis=-1), [(0, 0), (0, 0), (1, 0)])
+
+    def _exposure(self, times: Floats) -> Floats:
+        widths = np.diff(self.piece_starts, append=np.inf)
+        return np.clip(times[:, None] - self.piece_starts, 0, widths)
+
+    def _piece(self, times: Floats) -> Floats:
+        return np.maximum(np.searchsorted(self.piece_starts, times) - 1, 0)
+
+    def log_survival(self, times: Floats) -> Floats:
+        return -np.exp(self.eta)[..., None] * (np.exp(self.log_rates) @ self._exposure(times).T)
+
+    def log_hazard(self, times: Floats) -> Floats:
+        return self.eta[..., None] + self.log_rates[..., self._piece(times)]
+
+    def quantile(self, probabilities: Floats) -> Floats:
+        rates = np.exp(self.log_rates)
+        remaining = -np.log1p(-probabilities) / np.exp(self.eta)[..., None]
+        times = np.zeros_like(remaining)
+        for piece, width in enumerate(np.diff(self.piece_starts, append=np.inf)):
+            spent = np.clip(remaining / rates[..., [piece]], 0, width)
+            times += spent
+            remaining = remaining - spent * rates[..., [piece]]
+        return times
+
+    def log_likelihood(self, outcome: Outcome) -> Floats:
+        log_rates = np.broadcast_to(self.log_rates, (*self.eta.shape, len(self.piece_starts)))
+        risk, rates = np.exp(self.eta), np.exp(self.log_rates)
+
+        def hazard_between(start: Floats, end: Floats) -> Floats:
+            exposure = self._exposure(end) - self._exposure(start)
+            if rates.shape[1] == 1:
+                return risk * (rates[:, 0] @ exposure.T)
+            return risk * np.einsum("drp,rp->dr", rates, exposure)
+
+        result = -hazard_between(outcome.entry, outcome.left)
+        exact = np.flatnonzero(outcome.is_exact)
+        result[:, exact] += (
+            self.eta[:, exact] + log_rates[:, exact, self._piece(outcome.left[exact])]
+        )
+        if (within := outcome.event & ~outcome.is_exact).any():
+            across = hazard_between(outcome.left, np.where(within, outcome.right, outcome.left))
+            result[:, within] += np.log(-np.expm1(-across[:, within]))
+        return result
+
+
+@dataclass(frozen=True)
+class ScaleCurves:
+    """A lifetime family whose scale depends on the row."""
+
+    family: Family
+    log_scale: Floats
+    shape: Floats  # (draws, rows or 1)
+
+    def _at(self, times: Floats) -> tuple[Floats, tuple[Floats]]:
+        return np.log(times) - self.log_scale[..., None], (self.shape[..., None],)
+
+    def log_survival(self, times: Floats) -> Floats:
+        return self.family.log_survival(*self._at(times))
+
+    def log_hazard(self, times: Floats) -> Floats:
+        return self.family.log_hazard(*self._at(times)) - np.log(times)
+
+    def quantile(self, probabilities: Floats) -> Floats:
+        standard = self.family.quantile(probabilities, (self.shape[..., None],))
+        return np.exp(self.log_scale[..., None] + standard)
+
+    def log_likelihood(self, outcome: Outcome) -> Floats:
+        return row_log_likelihood(self.family, outcome, self.log_scale, (self.shape,))
+
+
+def regression_curves(
+    family: str, piece_starts: Floats, eta: Floats, baseline: Floats
+) -> PiecewiseCurves | ScaleCurves:
+    if len(piece_starts):
+        return PiecewiseCurves(piece_starts, eta, baseline)
+    shape = baseline[..., 0]
+    return ScaleCurves(FAMILIES[family], -eta / shape if family == "weibull" else eta, shape)
