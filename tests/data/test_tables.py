@@ -62,7 +62,7 @@ SAME = {
     "Excel's separator line": "sep=;\n" + SEMICOLONS,
     "group headings": "Patient,Outcome,Outcome,Baseline,Baseline\n" + CSV,
     "cBioPortal": CBIOPORTAL + TABS.replace("\t\t", "\t[Not Available]\t"),
-    "empty rows": f"{HEADER}\n\n{BODY.replace('P3', ',,,,' + chr(10) + '  ' + chr(10) + 'P3')},,,,\n",
+    "empty rows": CSV.replace("P1", "\nP1").replace("P3", ",,,,\n  \nP3") + ",,,,\n",
     "padding": CSV.replace(",", " , "),
     "trailing separators": CSV.replace("\n", ",\n"),
     "separate accents": CSV.replace("é", "e\u0301", 2),

@@ -28,6 +28,8 @@ def add_data(parser: ArgumentParser, *, intervals: bool = False) -> None:
     """The file and its outcome."""
     parser.add_argument("file", type=Path, help="CSV, TSV, Excel, Parquet, SPSS, Stata or SAS")
     parser.add_argument("--sheet", help="the sheet of a workbook that has several")
+    parser.add_argument("--decimal", choices=".,", metavar="MARK", help=". or , if ambiguous")
+    parser.add_argument("--encoding", help="of text that is not Unicode or Western, such as cp1251")
     group = parser.add_argument_group("outcome")
     group.add_argument("--time", metavar="COL", required=not intervals, help="the follow-up time")
     group.add_argument("--event", metavar="COL", help="whether the event happened")
@@ -87,7 +89,7 @@ def given(arguments: Namespace, *names: str) -> dict[str, Any]:
 
 
 def read_data(arguments: Namespace) -> Any:
-    return cutzoo.read_table(arguments.file, **given(arguments, "sheet"))
+    return cutzoo.read_table(arguments.file, **given(arguments, "sheet", "decimal", "encoding"))
 
 
 def terms_of(kind: Kind, columns: Iterable[str]) -> tuple[Term, ...]:
