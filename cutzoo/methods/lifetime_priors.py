@@ -1,0 +1,159 @@
+"""The priors of `fit_lifetime`, as data for stan/lifetime.stan and in words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutzoo.arrays import Floats
+from cutzoo.data.cohort import Cohort
+from cutzoo.errors import DataError
+from cutzoo.methods.lifetime_result import RATE_FAMILIES, LifetimeModel
+from cutzoo.posterior.priors import Gamma, Normal, Uniform, check_priors
+
+PriorChoice = str | Mapping[str, Any] | None
+
+ON_SAMPLED, NORMAL_ON_LOG, GAMMA, GAMMA_ON_RECIPROCAL = range(1, 5)
+PAPER_LOG_BOUND = 10.0
+PREDICTIVE_ALPHA = Uniform(0, 1000)
+COEF_SD = 2.5
+# The coordinates that are sampled, and the sd of each one's normal prior. Shapes that the data
+# barely identify have the narrow ones.
+DEFAULT_SDS = {
+    "exponential": {"location": 2.0},
+    "weibull": {"location": 2.0, "log(shape)": 1.5},
+    "lognormal": {"location": 2.0, "log(sigma)": 1.5},
+    "loglogistic": {"location": 2.0, "log(shape)": 1.5},
+    "gamma": {"location": 2.0, "log(shape)": 3.0},
+    "ee": {"location": 2.0, "log(alpha)": 3.0},
+    "ew": {"location": 2.0, "log(spread)": 1.0, "log(alpha)": 1.0},
+    "bge": {"location": 2.0, "log(alpha × a)": 2.0, "log(a)": 0.5, "log(b)": 0.5},
+    "biw": {"location": 2.0, "log(spread)": 1.0, "log(a)": 1.0, "log(b)": 1.0},
+    "biw3": {"log(spread)": 1.0, "location": 2.0, "log(b)": 1.0},
+}
+
+
+class ParameterPrior(NamedTuple):
+    """The prior of the intercept or of one shape. `bounds` are those of the log parameter."""
+
+    subject: str
+    description: str
+    kind: int
+    values: tuple[float, float]
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+
+@dataclass(frozen=True)
+class LifetimePriors:
+    """Location is the log of the middle anchor's quantile over `time_unit`, at mean covariates."""
+
+    time_unit: float
+    anchors: Floats
+    parameters: tuple[ParameterPrior, ...]
+    coef: dict[str, Normal]
+
+    def stan_data(self) -> dict[str, Any]:
+        return {
+            "log_time_unit": np.log(self.time_unit),
+            "anchors": self.anchors,
+            "prior_kinds": [prior.kind for prior in self.parameters],
+            "prior_values": np.array([prior.values for prior in self.parameters], float),
+            "bounds": np.array([prior.bounds for prior in self.parameters], float),
+            "coef_mean": np.array([prior.mean for prior in self.coef.values()], float),
+            "coef_sd": np.array([prior.sd for prior in self.coef.values()], float),
+        }
+
+    def in_words(self) -> dict[str, str]:
+        location = f"log({self.anchors[1]:.0%} quantile of time / {self.time_unit:.3g})"
+        words = {
+            prior.subject.replace("location", location): prior.description
+            for prior in self.parameters
+        }
+        return words | {f"coef[{name}]": str(prior) for name, prior in self.coef.items()}
+
+
+def choose_priors(priors: PriorChoice, model: LifetimeModel, cohort: Cohort) -> LifetimePriors:
+    """Defaults that do not depend on units, replaced where `priors` says so."""
+    outcome = cohort.outcome
+    time_unit = float(np.exp(np.log(outcome.midpoint[outcome.event]).mean()))
+    # Under heavy censoring the quartiles are out of sight, so use those of the events seen.
+    anchors = outcome.event.mean() * np.array([0.25, 0.5, 0.75])
+    names = ["intercept"] * model.has_intercept + list(model.family.shape_names)
+    coef_names = [f"coef[{name}]" for name in cohort.design.names]
+    if isinstance(priors, str):
+        given, chosen = {}, _named(priors, model, names, time_unit)
+    else:
+        allowed: dict[str, Any] = dict.fromkeys(names, (Gamma, Uniform))
+        if model.has_intercept:
+            allowed["intercept"] = (Normal, Uniform)
+        if model.name in RATE_FAMILIES:
+            allowed["rate"] = Gamma
+        given = check_priors(priors, allowed | dict.fromkeys(["coef", *coef_names], Normal))
+        if "rate" in given and "intercept" in given:
+            raise DataError("rate is exp(-intercept): give a prior for only one of the two.")
+        chosen = _given(given, [*names, "rate"])
+    parameters = tuple(
+        chosen.get(name) or ParameterPrior(subject, str(Normal(0, sd)), ON_SAMPLED, (0, sd))
+        for name, (subject, sd) in zip(names, DEFAULT_SDS[model.name].items(), strict=True)
+    )
+    coef = {}
+    for name, values in zip(cohort.design.names, cohort.design.matrix(cohort.table).T, strict=True):
+        two_valued = ((values == values.min()) | (values == values.max())).all()
+        contrast = np.ptp(values) if two_valued else 2 * values.std()
+        coef[name] = given.get(f"coef[{name}]", given.get("coef", Normal(0, COEF_SD / contrast)))
+    return LifetimePriors(time_unit, anchors, parameters, coef)
+
+
+def _named(
+    name: str, model: LifetimeModel, names: list[str], time_unit: float
+) -> dict[str, ParameterPrior]:
+    if name == "default":
+        return {}
+    if name == "paper":
+        flat = Uniform(-PAPER_LOG_BOUND, PAPER_LOG_BOUND)
+        if abs(np.log(time_unit)) > PAPER_LOG_BOUND - 1:
+            raise DataError(
+                f"The paper's priors keep the scale between exp(-10) and exp(10), but these times "
+                f"are about {time_unit:.3g}. Change the unit of time, or use the default priors."
+            )
+        return {
+            each: ParameterPrior(
+                each if each == "intercept" else f"log({each})",
+                str(flat),
+                GAMMA,
+                (0, 0),
+                (flat.lower, flat.upper),
+            )
+            for each in names
+        }
+    if name != "predictive":
+        raise DataError(
+            f"There are no priors called {name!r}. Use 'default', 'paper', 'predictive', or a "
+            "dictionary such as {'coef': cz.Normal(0, 1)}."
+        )
+    if model.name != "ee":
+        raise DataError("priors='predictive' are defined for family='ee' only.")
+    return _given({"rate": Gamma(1, time_unit), "alpha": PREDICTIVE_ALPHA}, ["rate", "alpha"])
+
+
+def _given(given: Mapping[str, Any], names: list[str]) -> dict[str, ParameterPrior]:
+    return {
+        "intercept" if name == "rate" else name: _translate(name, given[name])
+        for name in names
+        if name in given
+    }
+
+
+def _translate(name: str, prior: Normal | Gamma | Uniform) -> ParameterPrior:
+    if isinstance(prior, Normal):
+        return ParameterPrior(name, str(prior), NORMAL_ON_LOG, (prior.mean, prior.sd))
+    if isinstance(prior, Gamma):
+        kind = GAMMA_ON_RECIPROCAL if name == "rate" else GAMMA
+        return ParameterPrior(name, str(prior), kind, (prior.shape, prior.rate))
+    if name == "intercept":
+        return ParameterPrior(name, str(prior), GAMMA, (0, 0), (prior.lower, prior.upper))
+    if prior.lower < 0:
+        raise DataError(f"{name} is positive, so its prior cannot be {prior}. Start it at 0.")
+    lowest = np.log(prior.lower) if prior.lower else -np.inf
+    return ParameterPrior(name, str(prior), GAMMA, (1, 0), (lowest, np.log(prior.upper)))

@@ -1,0 +1,152 @@
+"""Figures of a lifetime family's fit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from cutzoo.arrays import Floats
+from cutzoo.data.design import variables_of
+from cutzoo.errors import DataError
+from cutzoo.methods.groups import groups_of
+from cutzoo.methods.lifetime_result import LifetimeResult
+from cutzoo.posterior.summary import LOWER, UPPER
+from cutzoo.present.plots import canvas, curves, forest, trace
+
+MOST_GROUPS = 6
+MOST_ROWS_AVERAGED = 100
+MOST_DRAWS_AVERAGED = 200
+POINTS = 150
+
+
+def average_survival(
+    fit: LifetimeResult, table: pd.DataFrame, *, band: bool = True
+) -> curves.FittedSurvival:
+    """Survival averaged over these rows, which is what their Kaplan-Meier curve estimates."""
+    matrix = fit.cohort.design.matrix(table)
+    risk = matrix @ fit.model.coef(fit.parameter_draws[:MOST_DRAWS_AVERAGED]).mean(axis=0)
+    count = min(len(table), MOST_ROWS_AVERAGED)
+    rows = np.argsort(risk)[((np.arange(count) + 0.5) * len(table) / count).astype(int)]
+    _, distinct, weights = np.unique(risk[rows], return_index=True, return_counts=True)
+    most = max(MOST_DRAWS_AVERAGED, 2000 // len(distinct))
+    fitted = fit.curves(table.iloc[rows[distinct]], most)
+
+    def survival(times: Floats) -> Floats:
+        draws = np.average(np.exp(fitted.log_survival(times)), axis=1, weights=weights)
+        return draws if band else fit.centre(draws)
+
+    return survival
+
+
+def time_label(fit: Any) -> str:
+    response = fit.cohort.formula.response
+    return response.time if response.right is None else "Time"
+
+
+def observed_times(fit: Any) -> Floats:
+    """A grid over the follow-up, short of its start, where a hazard can be infinite."""
+    outcome = fit.cohort.outcome
+    end = max(outcome.left.max(), outcome.right[outcome.event].max())
+    return np.linspace(outcome.entry.min(), end, POINTS + 1)[1:]
+
+
+def plot_fit(fit: LifetimeResult, ax: Axes | None = None, by: str | None = None) -> Axes:
+    """The fitted survival, with its 95% band, over the observed curve."""
+    cohort = fit.cohort
+    variables = {variable.column: variable for variable in variables_of(cohort.design.terms)}
+    if by is not None and by not in variables:
+        raise DataError(f"by= must be a column of the model ({', '.join(variables)}), not {by!r}.")
+    if by is not None or len(variables) == 1:
+        codes, labels = groups_of(cohort, variables[by or next(iter(variables))])
+        if len(labels) <= MOST_GROUPS:
+            fitted = [average_survival(fit, cohort.table[codes == i]) for i in range(len(labels))]
+            return curves.plot_groups(
+                cohort.outcome, codes, labels, ax, time_label=time_label(fit), fitted=fitted
+            )
+        if by is not None:
+            raise DataError(f"Column '{by}' has {len(labels):,} values; by= takes {MOST_GROUPS}.")
+    overall = {fit.model.title: average_survival(fit, cohort.table)}
+    return curves.plot_fitted(cohort.outcome, overall, ax, time_label=time_label(fit))
+
+
+def plot_hazard(
+    fit: LifetimeResult, ax: Axes | None = None, data: pd.DataFrame | None = None
+) -> Axes:
+    """The shape of a typical patient's hazard, with its 95% band."""
+    ax = _draw_rows(fit, ax, fit.predict_hazard(_few(data), observed_times(fit)))
+    ax.set_ylabel("Hazard, per unit of time")
+    return ax
+
+
+def plot_predictive(
+    fit: LifetimeResult, ax: Axes | None = None, data: pd.DataFrame | None = None
+) -> Axes:
+    """The density of a typical future patient's time, over its median and 95% interval."""
+    ends = fit.predict_time(_few(data), [0.001, LOWER, 0.5, UPPER]).to_numpy()
+    last = observed_times(fit)[-1]
+    # A heavy tail would squeeze the rest of the density against the axis.
+    start, end = ends[:, 0].min(), min(1.2 * ends[:, 3].max(), 8 * ends[:, 2].max())
+    times = np.linspace(start, end, POINTS + 1)[1:]
+    ax = _draw_rows(fit, ax, fit.predict_density(data, times))
+    top = ax.get_ylim()[1]
+    for index, (_, lower, median, upper) in enumerate(ends):
+        level, colour = -0.035 * top * (index + 1), canvas.line_style(index)["color"]
+        ax.plot([lower, upper], [level, level], color=colour, linewidth=2)
+        ax.plot(median, level, "o", color=colour, markersize=5)
+    if last < end and not fit.cohort.outcome.event.all():
+        ax.axvline(last, color=canvas.MUTED, linewidth=0.8, linestyle="dotted")
+        ax.text(last, 0.6 * top, "end of follow-up", rotation=90, ha="right", color=canvas.MUTED)
+    ax.set(xlim=(start, end), ylim=(level - 0.035 * top, top), ylabel="Predictive density")
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
+    return ax
+
+
+def _few(data: pd.DataFrame | None) -> pd.DataFrame | None:
+    if isinstance(data, pd.DataFrame) and len(data) > MOST_GROUPS:
+        raise DataError(f"Each row of data is one curve; give at most {MOST_GROUPS} rows.")
+    return data
+
+
+def _draw_rows(fit: LifetimeResult, ax: Axes | None, predictions: pd.DataFrame) -> Axes:
+    ax, entries = canvas.panel(ax), []
+    for index, start in enumerate(range(0, len(predictions), POINTS)):
+        part, style = predictions.iloc[start : start + POINTS], canvas.line_style(index)
+        times = part.index.get_level_values("time")
+        (line,) = ax.plot(times, part["estimate"], linewidth=1.8, **style)
+        shade = {"color": style["color"], "alpha": canvas.BAND_OPACITY, "linewidth": 0}
+        ax.fill_between(times, part["lower"], part["upper"], **shade)
+        entries.append((line, str(part.index[0][0])))
+    if len(entries) > 1:
+        canvas.legend(ax, entries)
+    ax.set_ylim(0, min(ax.get_ylim()[1], 2 * predictions["estimate"].max()))
+    ax.set_xlabel(canvas.plain(time_label(fit)))
+    return ax
+
+
+def plot_effects(fit: LifetimeResult, ax: Axes | None = None, measure: str = "time ratio") -> Axes:
+    """Time ratios with 95% intervals; below 1, the event comes earlier."""
+    return forest.plot_forest(fit.effects(measure), ax)
+
+
+def plot_total_time_on_test(fit: Any, ax: Axes | None = None) -> Axes:
+    """The scaled total time on test, which shows the hazard's shape without a model."""
+    return curves.plot_total_time_on_test(fit.cohort.outcome, ax)
+
+
+PLOTS = {
+    "fit": plot_fit,
+    "effects": plot_effects,
+    "hazard": plot_hazard,
+    "predictive": plot_predictive,
+    "total_time_on_test": plot_total_time_on_test,
+    "densities": trace.plot_densities,
+    "trace": trace.plot_trace,
+}
+
+
+def kinds_for(fit: LifetimeResult) -> list[str]:
+    absent = set() if hasattr(fit, "idata") else {"densities", "trace"}
+    if not fit.cohort.design.names:
+        absent.add("effects")
+    return [kind for kind in PLOTS if kind not in absent]

@@ -1,0 +1,43 @@
+"""Figures of several lifetime families, fitted to the same rows."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from cutzoo.methods.lifetime_ranking import LifetimeRanking
+from cutzoo.present.plots import canvas, comparison, curves, lifetime
+
+
+def plot_fits(ranking: LifetimeRanking, ax: Axes | None = None) -> Axes:
+    """Each family's fitted survival over the observed curve, best first."""
+    cohort = ranking.cohort
+    fitted = {
+        name: lifetime.average_survival(ranking[name], cohort.table, band=False)
+        for name in ranking.summary().index
+    }
+    return curves.plot_fitted(cohort.outcome, fitted, ax, time_label=lifetime.time_label(ranking))
+
+
+def plot_hazards(ranking: LifetimeRanking, ax: Axes | None = None) -> Axes:
+    """The shape of a typical patient's hazard under each family, best first."""
+    ax, times = canvas.panel(ax), lifetime.observed_times(ranking)
+    hazards = []
+    for index, name in enumerate(ranking.summary().index):
+        hazards.append(ranking[name].predict_hazard(times=times)["estimate"].to_numpy())
+        ax.plot(times, hazards[-1], label=name, **canvas.line_style(index))
+    ax.set_ylim(0, min(ax.get_ylim()[1], 2 * np.median(np.max(hazards, axis=1))))
+    ax.set(xlabel=canvas.plain(lifetime.time_label(ranking)), ylabel="Hazard, per unit of time")
+    canvas.legend(ax, ncols=3)
+    return ax
+
+
+def plot_ranking(ranking: LifetimeRanking, ax: Axes | None = None) -> Axes:
+    """How far each family falls behind the best one."""
+    return comparison.plot_ranking(ranking.summary(), ax)
+
+
+PLOTS = {
+    "fit": plot_fits,
+    "ranking": plot_ranking,
+    "hazard": plot_hazards,
+    "total_time_on_test": lifetime.plot_total_time_on_test,
+}

@@ -1,0 +1,133 @@
+"""What a fitted lifetime family says of new patients: curves, predictive quantiles and moments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from cutzoo.arrays import Floats
+from cutzoo.survival.families import Family, Shapes
+from cutzoo.survival.families.family import quietly
+
+ORDERS = np.arange(1, 5)
+MOMENT_ORDERS = {
+    "mean": 1,
+    "raw_2": 2,
+    "raw_3": 3,
+    "raw_4": 4,
+    "variance": 2,
+    "central_3": 3,
+    "central_4": 4,
+    "sd": 2,
+    "skewness": 3,
+    "kurtosis": 4,
+}
+LOG_STEP = 0.2
+# Distances from the integrand's peak, in interquartile ranges.
+DISTANCES = np.exp(np.arange(-9, 13, LOG_STEP))
+
+
+@dataclass(frozen=True)
+class LifetimeCurves:
+    """`log_scale` is (draws, rows) and `shapes` (draws, shapes); results (draws, rows, points)."""
+
+    family: Family
+    log_scale: Floats
+    shapes: Floats
+
+    @property
+    def _shapes(self) -> Shapes:
+        return list(self.shapes.T[..., None, None])
+
+    @quietly
+    def _standardised(self, times: Floats) -> Floats:
+        return np.log(times) - self.log_scale[..., None]
+
+    def log_survival(self, times: Floats) -> Floats:
+        return self.family.log_survival(self._standardised(times), self._shapes)
+
+    def log_hazard(self, times: Floats) -> Floats:
+        return self.family.log_hazard(self._standardised(times), self._shapes) - np.log(times)
+
+    def log_density(self, times: Floats) -> Floats:
+        return self.family.log_density(self._standardised(times), self._shapes) - np.log(times)
+
+    @quietly
+    def quantile(self, probabilities: Floats) -> Floats:
+        return np.exp(self.log_scale[..., None] + self.family.quantile(probabilities, self._shapes))
+
+    @quietly
+    def predictive_quantile(self, probability: float) -> Floats:
+        """For each row, the time at which the mean of the draws' CDFs reaches the probability."""
+        from scipy.optimize import brentq
+
+        shapes = list(self.shapes.T)
+        own = self.family.quantile(probability, shapes)
+        tail = self.family.log_cdf if probability < 0.5 else self.family.log_survival
+        target = min(probability, 1 - probability)
+
+        def solve(log_scale: Floats) -> float:
+            def excess(log_time: float) -> float:
+                return np.exp(tail(log_time - log_scale, shapes)).mean() - target
+
+            # The mixture's quantile lies among those of its draws.
+            each = log_scale + own
+            return brentq(excess, each.min() - 0.01, each.max() + 0.01, xtol=1e-10, maxiter=500)
+
+        return np.exp([solve(log_scale) for log_scale in self.log_scale.T])
+
+
+def moments_exist(family: Family, shapes: Floats) -> np.ndarray:
+    """For (draws, shapes), whether each of the first four moments is finite: (draws, 4)."""
+    index = np.broadcast_to(family.tail_index(list(shapes.T)), len(shapes))
+    return index[:, None] > ORDERS
+
+
+@quietly
+def log_raw_moments(family: Family, shapes: Floats) -> Floats:
+    """Log of E[(time / scale)^order] for orders 1 to 4, as (draws, 4); infinite if there is none.
+
+    On log time the integrand has one peak, but its sides can be a cliff or very long. Each side
+    is therefore integrated over the log of the distance from the peak.
+    """
+    own = list(shapes.T[..., None, None])
+    low, median, high = (family.quantile(p, own) for p in (0.25, 0.5, 0.75))
+    width = np.broadcast_to(high - low, (len(shapes), 1, 1))
+
+    def log_integrand(x: Floats) -> Floats:
+        values = ORDERS[:, None] * x + family.log_density(x, own)
+        return np.where(np.isnan(values), -np.inf, values)
+
+    position = np.full((len(shapes), len(ORDERS), 1), 2.0)
+    for stride in 4 * 0.5 ** np.arange(22):
+        pair = log_integrand(median + width * np.sinh(position + np.array([0, 1e-6])))
+        position += np.where(pair[..., 1:] > pair[..., :1], stride, -stride)
+    peak = median + width * np.sinh(position)
+    weights = LOG_STEP * DISTANCES
+    # The integrand is level at its peak, so the first node stands for all that are nearer.
+    weights[0] /= -np.expm1(-LOG_STEP)
+    values = log_integrand(peak + width * np.concatenate([-DISTANCES, DISTANCES]))
+    total = special.logsumexp(values + np.log(np.tile(weights, 2)), axis=-1)
+    return np.where(moments_exist(family, shapes), total + np.log(width[..., 0]), np.inf)
+
+
+@quietly
+def describe_moments(log_raw: Floats) -> Floats:
+    """The quantities of `MOMENT_ORDERS` on the last axis, from the logs of four raw moments."""
+    raw = np.exp(log_raw)
+    mean = raw[..., 0]
+    second, third, fourth = (np.exp(log_raw[..., j] - (j + 1) * log_raw[..., 0]) for j in (1, 2, 3))
+    # Central moments of time / mean, which cannot overflow through the unit of time.
+    central = [second - 1, third - 3 * second + 2, fourth - 4 * third + 6 * second - 3]
+    found = np.stack(
+        [
+            *np.moveaxis(raw, -1, 0),
+            *(value * mean**order for order, value in enumerate(central, start=2)),
+            np.sqrt(central[0]) * mean,
+            central[1] / central[0] ** 1.5,
+            central[2] / central[0] ** 2,
+        ],
+        axis=-1,
+    )
+    needed = log_raw[..., np.array(list(MOMENT_ORDERS.values())) - 1]
+    return np.where(np.isinf(needed) | np.isnan(found), np.inf, found)
