@@ -2,7 +2,7 @@
 
 python pymc_cure.py DATA.json DRAWS.npz COORDINATES SAMPLER
 
-COORDINATES is "usual", the non-centred form that a PyMC user would write, or "guided", cutzoo's own.
+COORDINATES is "usual", the non-centred form that a PyMC user would write, or "guided", cutzoo's.
 SAMPLER is "pymc" or "nutpie". The CPU time that is saved leaves out compilation.
 """
 

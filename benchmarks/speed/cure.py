@@ -23,9 +23,9 @@ from cutzoo.data.cohort import prepare_cohort
 from cutzoo.data.parser import parse_terms
 from cutzoo.engine.run import run_nuts
 from cutzoo.methods.cure import ATTEMPTS, WARMUP
-from cutzoo.methods.cure_priors import prior_data, shrunk_terms
-from cutzoo.methods.cure_problem import CureProblem, fit_unpenalized
-from cutzoo.methods.cure_sampling import stan_data
+from cutzoo.methods.cure.priors import prior_data, shrunk_terms
+from cutzoo.methods.cure.problem import CureProblem, fit_unpenalized
+from cutzoo.methods.cure.sampling import stan_data
 
 SEED = 77
 PEER = Path(__file__).parents[1] / "peers" / "pymc_cure.py"

@@ -2,6 +2,7 @@
 
 python -m benchmarks.studies.cure selection
 python -m benchmarks.studies.cure coverage
+python -m benchmarks.studies.cure cut
 """
 
 import argparse
@@ -66,7 +67,37 @@ def one_fit(
     if "penalty" in options:
         largest = summary["estimate"].abs().max()
         return scores | {"max_coef": largest, "sum_failed": largest > EXPLODED or not fit.converged}
-    return scores | {
+    return scores | sampler_scores(fit)
+
+
+def one_cut(_: int, rng: np.random.Generator, *, part: str, effect: float) -> dict[str, Any]:
+    """A marker that is uniform on (0, 1), with a step at a random place in its middle 60%."""
+    cut, marker = rng.uniform(0.2, 0.8), np.sort(rng.random(400))
+    n_low, seeds = int((marker < cut).sum()), rng.integers(2**31, size=3).tolist()
+    design: dict[str, Any] = {"p": 1, "r": 0.0, "cure_coef": (-0.8,), "coef": (0.8,)}
+    low = cz.simulate_cure(n_low, **design, seed=seeds[0])
+    if part == "cure":
+        design["cure_intercept"] = -0.6 + effect
+    high = cz.simulate_cure(len(marker) - n_low, **design, seed=seeds[1])
+    if part == "latency":
+        high["x1"] -= effect / 0.8  # the risk that x1 no longer explains is the step
+    terms = {"cure": "z1", "latency": "x1"}
+    terms[part] += " + cut(marker)"
+    data = pd.concat([low, high], ignore_index=True).assign(marker=marker)
+    formula = f"Interval(left, right) ~ {terms['latency']}"
+    fit = cz.fit_cure(formula, data, cure=terms["cure"], seed=seeds[2])
+    place, ratio = fit.cutpoints().loc["marker"], fit.effects(part).loc["marker"]
+    return {
+        "cut_covers": place["lower"] <= cut <= place["upper"],
+        "cut_error": abs(place["estimate"] - cut),
+        "effect_covers": ratio["lower"] <= np.exp(effect) <= ratio["upper"],
+        "selected": "marker" in fit.selected[part],
+    } | sampler_scores(fit)
+
+
+def sampler_scores(fit: Any) -> dict[str, Any]:
+    summary = fit.summary()
+    return {
         "sum_divergences": int(fit.idata["sample_stats"]["diverging"].sum()),
         "sum_reruns": fit.attempts > 1,
         "max_r_hat": summary["r_hat"].max(),
@@ -75,6 +106,12 @@ def one_fit(
 
 
 def settings(study: str) -> dict[str, dict[str, Any]]:
+    if study == "cut":
+        return {
+            "cure": {"part": "cure", "effect": 1.2},
+            "latency": {"part": "latency", "effect": 0.8},
+            "no-step": {"part": "cure", "effect": 0.0},
+        }
     usual = {"p": 10, "follow_up": 8.0, "shared": False, "r": TRUE_R}
     if study == "coverage":
         return {
@@ -102,7 +139,7 @@ def settings(study: str) -> dict[str, dict[str, Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["selection", "coverage"])
+    parser.add_argument("study", choices=["selection", "coverage", "cut"])
     parser.add_argument("--only", nargs="+", help="the settings to run; by default all")
     parser.add_argument("--data-sets", type=int, default=100)
     parser.add_argument("--seed", type=int, default=2020)
@@ -112,7 +149,8 @@ def main() -> None:
     if unknown := set(arguments.only or ()) - set(known):
         parser.error(f"no setting {', '.join(unknown)}; choose from {', '.join(known)}")
     for name in arguments.only or known:
-        task, count = partial(one_fit, **known[name]), arguments.data_sets
+        task = partial(one_cut if arguments.study == "cut" else one_fit, **known[name])
+        count = arguments.data_sets
         scores = pd.DataFrame(
             seeded_map(task, count, seed=arguments.seed, n_jobs=arguments.n_jobs, label=name)
         )

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import null_space
 
 from cutzoo.arrays import Floats, Ints
-from cutzoo.survival.cure import CureModel
-from cutzoo.survival.cure_solvers import covariance
+from cutzoo.survival.cure.likelihood import CureModel
+from cutzoo.survival.cure.solvers import covariance
 from cutzoo.survival.isplines import weibull_steps
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cutzoo.arrays import Floats
-from cutzoo.methods.cure_problem import PARTS
+from cutzoo.methods.cure.problem import PARTS
 from cutzoo.present.plots import canvas
 from cutzoo.present.plots.curves import plot_fitted
 from cutzoo.present.plots.cutpoints import plot_cuts
 from cutzoo.present.plots.forest import plot_forest
 from cutzoo.present.plots.trace import plot_trace
-from cutzoo.survival.cure_paths import CRITERIA
+from cutzoo.survival.cure.paths import CRITERIA
 
 DRAWS_SHOWN = 400
 ROWS_AVERAGED = 600

@@ -11,8 +11,8 @@ from scipy.special import softmax
 from cutzoo.arrays import Floats, Ints
 from cutzoo.data.design import Design
 from cutzoo.errors import DataError
-from cutzoo.methods.cure_problem import PARTS, fit_unpenalized
-from cutzoo.survival.cure import CureModel, Predictors, SplineRows, row_log_likelihood
+from cutzoo.methods.cure.problem import PARTS, fit_unpenalized
+from cutzoo.survival.cure.likelihood import CureModel, Predictors, SplineRows, row_log_likelihood
 from cutzoo.survival.gaps import Gaps, candidate_gaps
 
 TRIAL_SHARES = (0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)

@@ -14,7 +14,7 @@ from scipy.optimize import nnls
 from scipy.special import expit, log_expit
 
 from cutzoo.arrays import Floats, Ints
-from cutzoo.survival.cure import CureModel, Derivatives, Expectations, expectations
+from cutzoo.survival.cure.likelihood import CureModel, Derivatives, Expectations, expectations
 
 RIDGE_SD = 2.5
 PSEUDO_EVENTS = 0.5
@@ -125,7 +125,7 @@ def _update_incidence(
 
     def fit(coefficients: Floats) -> float:
         logit = terms @ coefficients
-        return cured @ logit + log_expit(-logit).sum()
+        return float(cured @ logit + log_expit(-logit).sum())
 
     chance = expit(terms @ start)
     information = (terms.T * (chance * (1 - chance))) @ terms
@@ -148,7 +148,7 @@ def _update_latency(
         return (expected.frailty * np.exp(terms @ coefficients)) @ rows.exposed + pseudo_exposure
 
     def fit(coefficients: Floats) -> float:
-        return term_jumps @ coefficients - spline_jumps @ np.log(exposure(coefficients))
+        return float(term_jumps @ coefficients - spline_jumps @ np.log(exposure(coefficients)))
 
     totals, weighted = exposure(start), terms.T * (expected.frailty * risk)
     means = weighted @ rows.exposed / totals
@@ -223,7 +223,7 @@ def _lasso_target(start: Floats, score: Floats, information: Floats, thresholds:
 
 
 def _positive_root(information: Floats) -> Floats:
-    """The upper Cholesky factor. A mixture's likelihood is not concave, so bends are turned over."""
+    """The upper Cholesky factor. Where the mixture is not concave, its bends are turned over."""
     try:
         return cholesky(information, check_finite=False)
     except LinAlgError:

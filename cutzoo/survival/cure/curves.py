@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import exprel, log_expit
 
 from cutzoo.arrays import Floats
-from cutzoo.survival.cure import odds_rate_hazard
+from cutzoo.survival.cure.likelihood import odds_rate_hazard
 from cutzoo.survival.isplines import cumulative_basis, rate_basis
 
 POINTS_PER_PIECE = 200

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutzoo.arrays import Bools, Floats
-from cutzoo.survival.cure import CureModel
-from cutzoo.survival.cure_solvers import Solver, slopes, starting_point
+from cutzoo.survival.cure.likelihood import CureModel
+from cutzoo.survival.cure.solvers import Solver, slopes, starting_point
 
 PENALTIES = {"scad": "SCAD", "lasso": "LASSO", "adaptive": "adaptive LASSO"}
 CRITERIA = {"ebic": "extended BIC", "bic": "BIC"}

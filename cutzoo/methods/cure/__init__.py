@@ -10,11 +10,11 @@ from cutzoo.data.cohort import prepare_cohort
 from cutzoo.data.formula import Formula, Term
 from cutzoo.data.parser import parse_terms
 from cutzoo.engine.run import check_length, run_nuts
-from cutzoo.methods.cure_cut import CureCut
-from cutzoo.methods.cure_fit import CureFit
-from cutzoo.methods.cure_priors import SHRINKAGES, check_cure_priors, prior_data, shrunk_terms
-from cutzoo.methods.cure_problem import CureProblem, check_choice, check_r, profile_r
-from cutzoo.methods.cure_sampling import read_posterior, stan_data
+from cutzoo.methods.cure.cut import CureCut
+from cutzoo.methods.cure.fit import CureFit
+from cutzoo.methods.cure.priors import SHRINKAGES, check_cure_priors, prior_data, shrunk_terms
+from cutzoo.methods.cure.problem import CureProblem, check_choice, check_r, profile_r
+from cutzoo.methods.cure.sampling import read_posterior, stan_data
 from cutzoo.parallel import choose_seed
 from cutzoo.posterior.priors import Gamma
 from cutzoo.posterior.summary import convergence_problems
@@ -25,6 +25,7 @@ WARMUP = 400
 # Draws per chain and the target acceptance. Where follow-up is short the posterior is a long
 # curved ridge, which needs the later ones.
 ATTEMPTS = ((1000, 0.92), (2500, 0.98), (5000, 0.995))
+MOST_ROWS_RERUN = 20_000  # past this a rerun takes many minutes, so the user decides
 
 
 def fit_cure(
@@ -124,7 +125,8 @@ def fit_cure(
         )
         # With the draws fixed by the caller, a rerun can only cure divergences.
         diverged = run.sample_stats["diverging"].any()
-        if not (diverged if draws else convergence_problems(fit.summary(), fit.idata)):
+        in_doubt = diverged if draws else convergence_problems(fit.summary(), fit.idata)
+        if not in_doubt or cohort.n_rows > MOST_ROWS_RERUN:
             break
     fit.warn()
     return fit

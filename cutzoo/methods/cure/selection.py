@@ -13,15 +13,15 @@ from cutzoo.data.cohort import Cohort, prepare_cohort
 from cutzoo.data.design import Design
 from cutzoo.data.formula import Formula, Term
 from cutzoo.data.parser import parse_terms
-from cutzoo.methods.cure_problem import PARTS, CureProblem, check_choice, check_r, profile_r
-from cutzoo.methods.cure_result import CureDraws, CureResult
+from cutzoo.methods.cure.problem import PARTS, CureProblem, check_choice, check_r, profile_r
+from cutzoo.methods.cure.result import CureDraws, CureResult
 from cutzoo.methods.printout import Printout
 from cutzoo.posterior.summary import UPPER
 from cutzoo.progress import progress
 from cutzoo.records import record
-from cutzoo.survival.cure import CureModel
-from cutzoo.survival.cure_paths import CRITERIA, PENALTIES, PathPoint, TuningSearch
-from cutzoo.survival.cure_solvers import SOLVERS, covariance
+from cutzoo.survival.cure.likelihood import CureModel
+from cutzoo.survival.cure.paths import CRITERIA, PENALTIES, PathPoint, TuningSearch
+from cutzoo.survival.cure.solvers import SOLVERS, covariance
 from cutzoo.survival.isplines import cumulative_basis
 
 WALD = float(ndtri(UPPER)) * np.array([0, -1, 1])  # standard errors to the estimate and its limits

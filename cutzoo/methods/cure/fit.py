@@ -13,10 +13,10 @@ from cutzoo.data import rules as rule_tools
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.design import Design
 from cutzoo.data.rules import Rule
-from cutzoo.methods.cure_cut import CureCut
-from cutzoo.methods.cure_priors import COEFFICIENTS, SHRINKAGES
-from cutzoo.methods.cure_problem import PARTS
-from cutzoo.methods.cure_result import CureDraws, CureResult
+from cutzoo.methods.cure.cut import CureCut
+from cutzoo.methods.cure.priors import COEFFICIENTS, SHRINKAGES
+from cutzoo.methods.cure.problem import PARTS
+from cutzoo.methods.cure.result import CureDraws, CureResult
 from cutzoo.methods.printout import Printout, Table
 from cutzoo.posterior.cuts import CutPosterior, cut_posteriors, cutpoint_table
 from cutzoo.posterior.prediction import BLOCK_SIZE
@@ -28,8 +28,8 @@ from cutzoo.posterior.summary import (
     summarise,
 )
 from cutzoo.records import record
-from cutzoo.survival.cure import SplineRows, predictors, row_log_likelihood
-from cutzoo.survival.cure_curves import CureCurves
+from cutzoo.survival.cure.curves import CureCurves
+from cutzoo.survival.cure.likelihood import SplineRows, predictors, row_log_likelihood
 
 
 @record
@@ -142,7 +142,7 @@ class CureFit(CureResult):
         """At the posterior mean, taken on the log scale for the splines; at the cut's median."""
         posterior = self.idata["posterior"].to_dataset()
         centre = posterior.mean(("chain", "draw"), keepdims=True)
-        log_weights = np.log(posterior["spline_weight"])
+        log_weights = xr.apply_ufunc(np.log, posterior["spline_weight"])
         centre["spline_weight"] = np.exp(log_weights.mean(("chain", "draw"), keepdims=True))
         if self._cut:
             centre["cut"] = posterior["cut"].median(("chain", "draw"), keepdims=True)

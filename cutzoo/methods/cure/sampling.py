@@ -10,13 +10,13 @@ from scipy.special import expit
 
 from cutzoo.arrays import Floats, Ints
 from cutzoo.engine.run import Run
-from cutzoo.methods.cure_cut import CureCut
-from cutzoo.methods.cure_priors import COEFFICIENTS
-from cutzoo.methods.cure_problem import PARTS, CureProblem
+from cutzoo.methods.cure.cut import CureCut
+from cutzoo.methods.cure.priors import COEFFICIENTS
+from cutzoo.methods.cure.problem import PARTS, CureProblem
 from cutzoo.posterior.cure_guide import Guide
 from cutzoo.posterior.prediction import BLOCK_SIZE
 from cutzoo.posterior.summary import build_idata
-from cutzoo.survival.cure import CureModel, predictors
+from cutzoo.survival.cure.likelihood import CureModel, predictors
 from cutzoo.survival.isplines import cumulative_basis
 
 NO_CUT = {"cut_part": 0, "n_gaps": 0, "by_marker": [], "first_high": [], "log_gap_prior": []}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cutzoo.arrays import Bools
-from cutzoo.methods.cure_problem import PARTS, CureProblem
+from cutzoo.methods.cure.problem import PARTS, CureProblem
 from cutzoo.posterior.priors import Gamma, Normal, check_priors
 from cutzoo.survival.isplines import weibull_steps
 

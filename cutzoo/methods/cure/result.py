@@ -14,12 +14,12 @@ from cutzoo.data.cohort import Cohort
 from cutzoo.data.columns import listing
 from cutzoo.data.design import Design, variables_of
 from cutzoo.errors import DataWarning
-from cutzoo.methods.cure_problem import PARTS, check_choice
+from cutzoo.methods.cure.problem import PARTS, check_choice
 from cutzoo.methods.printout import Table
 from cutzoo.methods.result import Result
 from cutzoo.posterior.prediction import Predictions
 from cutzoo.posterior.summary import UPPER
-from cutzoo.survival.cure_curves import CureCurves
+from cutzoo.survival.cure.curves import CureCurves
 
 END_OF_FOLLOW_UP = 0.9  # a quantile of the censoring times: the very last may be one stray row
 MOST_STILL_WAITING = 0.1
@@ -56,8 +56,8 @@ class _CurePredictions(Predictions):
         centre = _first_draw if self.leads_with_estimate else centre
         return super()._table(data, points, measure, quantity, centre)
 
-    def _times(self, times: Any) -> pd.Index:
-        points = super()._times(times)
+    def prediction_times(self, times: Any) -> pd.Index:
+        points = super().prediction_times(times)
         if (points > self.knots[-1]).any():
             warnings.warn(
                 f"Follow-up ends at {self.knots[-1]:g}, and the baseline is not extrapolated: "
@@ -117,8 +117,8 @@ class CureResult(Result, _CurePredictions):
         """What the ratios of a part are."""
         if part == "cure":
             return "odds ratio of cure"
-        names = {0: "hazard ratio", 1: "odds ratio of the event"}
-        return names.get(self.r, "hazard ratio at equal frailty")  # type: ignore[arg-type]
+        names: dict[float | None, str] = {0: "hazard ratio", 1: "odds ratio of the event"}
+        return names.get(self.r, "hazard ratio at equal frailty")
 
     def read_rows(self, data: pd.DataFrame | None) -> pd.DataFrame:
         if data is None:
@@ -139,7 +139,7 @@ class CureResult(Result, _CurePredictions):
         return CureCurves(self.knots, draws.weights, draws.r, logit, log_risk)
 
     def predict_cure(self, data: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Each row's chance of being cured, with its 95% interval; by default a typical patient's."""
+        """Each row's chance of cure, with its 95% interval; by default a typical patient's."""
         table = self._table(data, pd.Index([0]), "chance of cure", _chance_of_cure, np.mean)
         return table.droplevel(1)
 
@@ -151,7 +151,9 @@ class CureResult(Result, _CurePredictions):
         With `uncured`, that of a patient who is not cured, which falls towards 0. Otherwise it
         levels off at the chance of cure.
         """
-        return (self.uncured if uncured else super()).predict_survival(data, times)
+        if uncured:
+            return self.uncured.predict_survival(data, times)
+        return super().predict_survival(data, times)
 
     @property
     def uncured(self) -> Predictions:
@@ -206,7 +208,7 @@ class CureResult(Result, _CurePredictions):
         return (
             f"r = {below.idxmin():g} fits clearly better than r = {self.r:g}, by "
             f"{below[self.r]:.1f} in log likelihood. The cure fraction depends on r: fit again "
-            'with r="profile".',
+            "with that r.",
         )
 
     def warn(self) -> None:
@@ -252,14 +254,16 @@ class CureResult(Result, _CurePredictions):
 
     def _profile_table(self) -> Table:
         caption = (
-            "How each r fits with every term unpenalized (0 is proportional hazards, 1 proportional "
-            "odds). Within 2 of the best, the data do not choose."
+            "How each r fits with every term unpenalized (0 is proportional hazards, 1 "
+            "proportional odds). Within 2 of the best, the data do not choose."
         )
+        if self.r_was_profiled:
+            caption += " The intervals above take the best r as known."
         return Table("r_profile", caption, self.r_profile)
 
 
 def _first_draw(draws: Floats, axis: int) -> Floats:
-    return draws.take(0, axis)
+    return np.moveaxis(draws, axis, 0)[0]
 
 
 def _chance_of_cure(curves: Any, _: Floats) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from cutzoo.arrays import Bools, Floats
 from cutzoo.data.cohort import Cohort
@@ -15,8 +16,8 @@ from cutzoo.data.columns import listing
 from cutzoo.data.design import Design, variables_of
 from cutzoo.data.formula import Term
 from cutzoo.errors import DataError
-from cutzoo.survival.cure import CureModel, SplineRows
-from cutzoo.survival.cure_solvers import solve_by_newton, starting_point
+from cutzoo.survival.cure.likelihood import CureModel, SplineRows
+from cutzoo.survival.cure.solvers import solve_by_newton, starting_point
 from cutzoo.survival.isplines import place_knots
 
 PARTS = ("cure", "latency")
@@ -42,8 +43,8 @@ def check_r(r: Any, other_choices: str = '"profile"') -> None:
 class CureProblem:
     """A cohort in the form that the solvers and Stan take."""
 
-    def __init__(self, cohort: Cohort, cure_terms: tuple[Term, ...], knots: int) -> None:
-        if not (isinstance(knots, Integral) and 0 <= knots <= MOST_KNOTS):
+    def __init__(self, cohort: Cohort, cure_terms: tuple[Term, ...], knots: Any) -> None:
+        if not (isinstance(knots, Integral) and 0 <= int(knots) <= MOST_KNOTS):
             raise DataError(f"knots must be a whole number from 0 to {MOST_KNOTS}, not {knots!r}.")
         outcome = cohort.outcome
         if outcome.event.all():
@@ -60,7 +61,7 @@ class CureProblem:
                 f"{MOST_CELLS:,} numbers. Narrow the covariates first, with screen()."
             )
         ends = np.concatenate([outcome.left[outcome.event], outcome.right[outcome.event]])
-        self.knots = place_knots(ends[ends > 0], max(ends.max(), outcome.left.max()), knots)
+        self.knots = place_knots(ends[ends > 0], max(ends.max(), outcome.left.max()), int(knots))
         self.matrices = {part: self.designs[part].matrix(cohort.table) for part in PARTS}
         self.centres = {part: matrix.mean(axis=0) for part, matrix in self.matrices.items()}
         self.scales = {part: matrix.std(axis=0) for part, matrix in self.matrices.items()}
@@ -102,12 +103,14 @@ def fit_unpenalized(model: CureModel, start: Floats | None = None) -> Floats:
 
 
 def profile_r(model: CureModel, r: Any) -> tuple[pd.DataFrame, Mapping[float, Floats]]:
-    """The log likelihood with every term, and the fits, over a grid of r that has the given one."""
+    """A table of the fits with every term, and the fits, over a grid of r with the given one."""
     grid = sorted({*R_GRID, float(r)} if isinstance(r, Real) else R_GRID)
-    fits, heights, parameters = {}, [], None
+    fits, heights, cured, parameters = {}, [], [], None
     for value in grid:
         at_value = replace(model, r=value)
         fits[value] = parameters = fit_unpenalized(at_value, parameters)
         heights.append(at_value.log_likelihood(parameters))
-    columns = {"log_likelihood": heights, "below_best": max(heights) - np.array(heights)}
+        cured.append(expit(at_value.predictors(parameters).cure_logit).mean())
+    below_best = max(heights) - np.array(heights)
+    columns = {"log_likelihood": heights, "below_best": below_best, "cure_fraction": cured}
     return pd.DataFrame(columns, index=pd.Index(grid, name="r")), fits

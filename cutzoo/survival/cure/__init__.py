@@ -1,0 +1,1 @@
+"""The generalized odds-rate mixture cure model, on arrays."""
