@@ -19,7 +19,7 @@ def place_knots(event_ends: Floats, last_time: float, interior: int) -> Floats:
     return np.unique([0.0, *inner, last_time])
 
 
-def cumulative_basis(knots: Floats, times: Floats) -> Floats:
+def cumulative_basis(knots: Floats, times: Floats | float) -> Floats:
     """Each function rises from 0 to 1, along a new last axis; NaN outside the knots."""
     return _isplines(knots)(times)
 

@@ -154,9 +154,7 @@ def _linearised_weights(knots: Floats, log_weights: Floats) -> Floats:
     one by one would lose that, and give limits that are too wide and too low.
     """
     weights, change = np.exp(log_weights[0]), log_weights - log_weights[0]
-    level = np.average(
-        change, 1, weights * cumulative_basis(knots, np.median(knots, keepdims=True))[0]
-    )
+    level = np.average(change, 1, weights * cumulative_basis(knots, np.median(knots)))
     return weights * np.exp(level[:, None]) * np.maximum(1 + change - level[:, None], 1e-3)
 
 

@@ -167,7 +167,7 @@ def _ridge_step(
     thresholds: Floats,
 ) -> Floats:
     def height(point: Floats) -> float:
-        return fit(point) - point @ point / (2 * RIDGE_SD**2) - thresholds @ np.abs(point)
+        return fit(point) - float(point @ point / (2 * RIDGE_SD**2) + thresholds @ np.abs(point))
 
     ridged = information + np.eye(len(start)) / RIDGE_SD**2
     score = score - start / RIDGE_SD**2
