@@ -74,6 +74,19 @@ class Comparison(pd.DataFrame):
             return f"{best} ranks first, but is within {margin} of: {', '.join(rivals)}. {scale}"
         return f"{best} is clearly the best of these. {scale}" if len(self) > 1 else scale
 
+    def methods_paragraph(self) -> str:
+        """What was done, in sentences for a paper."""
+        criterion = (
+            "their expected log predictive density for a left-out row, estimated by Pareto-smoothed "
+            "importance sampling, with WAIC and DIC beside it"
+            if self.ranked_by == "elpd_loo"
+            else "AIC, with BIC beside it"
+        )
+        return (
+            f"The models ({', '.join(map(str, self.index))}) were fitted to the same "
+            f"{self.cohort.n_rows:,} rows ({self.cohort.n_events:,} events) and ranked by {criterion}."
+        )
+
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw the ranking, or with ``kind="pareto_k"`` its reliability; return the axes."""
         from cutzoo.present.plots import draw

@@ -31,9 +31,14 @@ def draw(result: Any, kind: str | None = None, ax: Any = None, **options: Any) -
 def figure(result: Any, kind: str | None = None, **options: Any) -> CaptionedFigure:
     """One plot of a result on a figure that pyplot, and so a notebook, never shows."""
     kind, plot = _choose(result, kind)
+    return captioned(plot, result, **options)._replace(kind=kind)
+
+
+def captioned(plot: Callable[..., Any], *arguments: Any, **options: Any) -> CaptionedFigure:
+    """Call a plot function on such a figure. Its docstring's first line is the caption."""
     canvas = DetachedFigure()
-    plot(result, ax=canvas.add_subplot(), **options)
-    return CaptionedFigure(kind, (getdoc(plot) or kind).splitlines()[0], canvas)
+    plot(*arguments, ax=canvas.add_subplot(), **options)
+    return CaptionedFigure("", (getdoc(plot) or "").partition("\n")[0], canvas)
 
 
 def figures(result: Any) -> list[CaptionedFigure]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from cutzoo.arrays import Floats
 from cutzoo.present.plots import canvas
 
 # An interval that reaches past these runs off the axis, rather than crushing the others.
@@ -57,18 +58,16 @@ def plot_forest(
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     for place, row in zip(places, values, strict=True):
-        text = "{} ({} to {})".format(*map(_ratio_text, row))
+        text = _ratios_text(row)
         ax.text(1.02, place, text, transform=ax.get_yaxis_transform(), va="center", fontsize=9)
     canvas.ratio_ticks(ax.xaxis)
     ax.set_xlabel(f"{str(effects.columns.name or 'ratio').capitalize()} (95% interval)")
     return ax
 
 
-def _ratio_text(ratio: float) -> str:
-    """Two decimals, or as many as show two digits of a ratio's distance from 1."""
-    if np.isnan(ratio):
-        return "–"
-    if not 0.1 <= ratio < 100:
-        return f"{ratio:.3g}"
-    distance = abs(ratio - 1)
-    return f"{ratio:.{2 if distance > 0.02 or distance == 0 else 4}f}"
+def _ratios_text(ratios: Floats) -> str:
+    """Two decimals, or more where a ratio per unit and both its limits lie close to 1."""
+    distance = np.abs(ratios - 1).max()
+    decimals = min(int(2 - np.log10(distance)), 7) if 0 < distance < 0.1 else 2
+    texts = [f"{r:.{decimals}f}" if 0.1 <= r < 100 else f"{r:.3g}" for r in ratios]
+    return "{} ({} to {})".format(*texts).replace("nan", "–")

@@ -1,0 +1,150 @@
+"""A result as files for other programs. None holds patient rows; none is left half written."""
+
+import json
+import math
+import re
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutzoo.data.numerals import is_number
+from cutzoo.errors import DataError
+from cutzoo.files import PathLike, replacing
+from cutzoo.present.contents import member, methods_of, printout_of, versions
+
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+FIGURE_DPI = 300
+# Journals refuse Type 3 fonts, and editors want text that is still text.
+FIGURE_SETTINGS: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none"}
+JSON_FORMAT = 1
+FACTS = ("seed", "p_value", "log_likelihood", "verdict", "selected")
+
+
+def export_tables(result: Any, folder: PathLike) -> list[Path]:
+    """Write each table of a result as an unrounded CSV file.
+
+    Parameters
+    ----------
+    result
+        What any method returned.
+    folder
+        Made if absent. Files of the same names are replaced; others stay.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files written. A result's warnings, if it has any, are in ``warnings.csv``.
+    """
+    tables = _tables(result)
+    alerts = printout_of(result).alerts
+    if alerts:
+        tables["warnings"] = pd.DataFrame({"warning": alerts})
+    target = Path(folder).expanduser()
+    target.mkdir(parents=True, exist_ok=True)
+    paths = [target / (re.sub(r"[^\w-]+", "_", name) + ".csv") for name in tables]
+    # Every draft is complete before the first one replaces a file.
+    with ExitStack() as drafts:
+        for path, table in zip(paths, tables.values(), strict=True):
+            cells = table.map(_as_spreadsheet_text).rename(columns=_as_spreadsheet_text)
+            # Excel reads UTF-8 only after a byte-order mark.
+            cells.to_csv(drafts.enter_context(replacing(path)), index=False, encoding="utf-8-sig")
+    if not alerts:
+        (target / "warnings.csv").unlink(missing_ok=True)
+    return paths
+
+
+def export_json(result: Any, path: PathLike) -> None:
+    """Write a result's facts, sentences and unrounded tables as one JSON object.
+
+    Parameters
+    ----------
+    result
+        What any method returned.
+    path
+        The file. NaN is written as ``null``, and an infinite limit as ``"Infinity"``.
+    """
+    printout = printout_of(result)
+    content: dict[str, Any] = {
+        "format": JSON_FORMAT,
+        "title": printout.title,
+        "warnings": printout.alerts,
+    }
+    if cohort := member(result, "cohort"):
+        content["formula"] = str(cohort.formula)
+        content |= {name: getattr(cohort, name) for name in ("n_rows", "n_events", "excluded")}
+    content |= {name: fact for name in FACTS if (fact := member(result, name)) is not None}
+    if rules := member(result, "rules"):
+        content["rules"] = {
+            rule.column: {"cuts": rule.cuts, "groups": rule.labels} for rule in rules
+        }
+    content |= {
+        "tables": {name: table.to_dict("records") for name, table in _tables(result).items()},
+        "text": [block for block in printout.blocks if isinstance(block, str)],
+        "methods": methods_of(result),
+        "versions": versions(result),
+    }
+    text = json.dumps(_as_json(content), indent=2, allow_nan=False)
+    with replacing(path) as draft:
+        draft.write_text(text + "\n", encoding="utf-8")
+
+
+def export_figure(result: Any, path: PathLike, kind: str | None = None, **options: Any) -> None:
+    """Write one figure of a result.
+
+    Parameters
+    ----------
+    result
+        What any method returned.
+    path
+        Its suffix chooses the format: ``.png`` (300 dots per inch), ``.pdf`` or ``.svg``.
+    kind, **options
+        As for the result's `plot`.
+    """
+    from matplotlib import rc_context
+
+    from cutzoo.present.plots import figure
+
+    if Path(path).suffix.lower() not in FIGURE_SUFFIXES:
+        raise DataError(f"The figure {path} must end in one of {', '.join(FIGURE_SUFFIXES)}.")
+    printout_of(result)  # refuses what is no result
+    drawn = figure(result, kind, **options).figure
+    with rc_context(FIGURE_SETTINGS), replacing(path) as draft:
+        drawn.savefig(draft, dpi=FIGURE_DPI)
+
+
+def _tables(result: Any) -> dict[str, pd.DataFrame]:
+    """The printed tables, and in full the ones that every method names alike; flat."""
+    frames = {table.name: table.frame for table in printout_of(result).tables}
+    for name in ("cutpoints", "effects", "summary"):
+        if callable(method := member(result, name)):
+            frames[name] = method()
+    return {name: _flat(frame) for name, frame in frames.items() if len(frame)}
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """The index as leading columns, and the kind of ratio as a last one."""
+    measure = frame.columns.name
+    names = [name or f"name{level or ''}" for level, name in enumerate(frame.index.names)]
+    flat = pd.DataFrame(frame).rename_axis(index=names, columns=None).reset_index()
+    return flat.assign(measure=measure) if measure and "measure" not in flat else flat
+
+
+def _as_spreadsheet_text(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it."""
+    runs = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) and not is_number(cell)
+    return f"'{cell}" if runs else cell
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float) and math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return None if pd.isna(value) else value

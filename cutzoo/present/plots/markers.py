@@ -1,0 +1,64 @@
+"""A marker's distribution and its groups' hazards, whichever method found the cuts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from cutzoo.data.cohort import Cohort
+from cutzoo.data.outcome import Outcome
+from cutzoo.data.rules import Rule
+from cutzoo.present.plots import canvas
+from cutzoo.survival.observed import first_stable_time, observed_curve
+
+BINS = 40
+
+
+def plot_distribution(cohort: Cohort, rules: Sequence[Rule], ax: Any = None) -> list[Axes]:
+    """The marker's distribution by group; the end bars include the outermost 1% of rows."""
+    axes = canvas.panels(ax, len(rules), height=2.6)
+    for each, rule in zip(axes, rules, strict=True):
+        values = cohort.table[rule.column].to_numpy(float)
+        low, high = np.quantile(values, [0.01, 0.99], method="nearest")
+        low, high = min(low, rule.cuts[0]), max(high, rule.cuts[-1])
+        edges = np.histogram_bin_edges([low, high], BINS)
+        if (values == np.round(values)).all():
+            # Bars of unequal numbers of whole values would look jagged.
+            width = max(np.ceil((high - low) / BINS), 1)
+            low, high = np.floor(low), np.ceil(high)
+            edges = np.arange(low - 0.5, high + width, width)
+        group, shown = rule.group(values), np.clip(values, low, high)
+        colours = [canvas.line_style(index)["color"] for index in range(len(rule.labels))]
+        parts = [shown[group == index] for index in range(len(colours))]
+        *_, bars = each.hist(parts, edges.tolist(), stacked=True, color=colours, alpha=0.75)
+        for cut in rule.cuts:
+            each.axvline(cut, color=canvas.INK, linewidth=0.9, linestyle="dashed")
+        each.set(xlabel=canvas.plain(rule.column), ylabel="Rows")
+        canvas.legend(each, [(bar[0], text) for bar, text in zip(bars, rule.labels, strict=True)])
+    return axes
+
+
+def plot_log_cumulative_hazards(
+    groupings: Sequence[Mapping[str, Outcome]], time_label: str, ax: Any = None
+) -> list[Axes]:
+    """Cumulative hazards on log scales: parallel if proportional, and straight if Weibull."""
+    axes = canvas.panels(ax, len(groupings), height=3.2 if len(groupings) == 1 else 2.6)
+    for each, groups in zip(axes, groupings, strict=True):
+        start = max(map(first_stable_time, groups.values()))
+        entries = []
+        for index, (label, outcome) in enumerate(groups.items()):
+            curve = observed_curve(outcome, start)
+            finite = (curve.survival > 0) & (curve.time > 0)
+            hazard = -np.log(curve.survival[finite])
+            (line,) = each.step(
+                curve.time[finite], hazard, where="post", **canvas.line_style(index)
+            )
+            entries.append((line, label))
+        each.set(xlabel=canvas.plain(time_label), ylabel="Cumulative hazard")
+        if any(len(line.get_xydata()) for line, _ in entries):
+            each.loglog()
+            canvas.ratio_ticks(each.xaxis)
+            canvas.ratio_ticks(each.yaxis)
+        canvas.legend(each, entries)
+    return axes

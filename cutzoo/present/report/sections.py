@@ -1,0 +1,53 @@
+"""Which sections a result's report has, in the order of a paper."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cutzoo.data.rules import Rule
+from cutzoo.methods.printout import Printout
+from cutzoo.posterior.summary import convergence_sentence
+from cutzoo.present.contents import member, methods_of, posterior_summary, versions
+from cutzoo.present.plots import figures
+from cutzoo.present.report import markers, patients
+from cutzoo.present.report.page import Block, Section
+
+DIAGNOSTIC_PLOTS = ("trace", "pareto_k")
+LEFT_TO_AUTHORS = (
+    "REMARK also asks for what no data file holds: the hypotheses (item 1); the patients' source "
+    "and treatments (2, 3); the specimens and the assay (4, 5); the design, end points, candidate "
+    "variables and sample size (6 to 9); and the discussion (19, 20)."
+)
+
+
+def sections_of(
+    result: Any, printout: Printout, times: Sequence[float] | None, verdict: bool
+) -> list[Section]:
+    cohort = member(result, "cohort")
+    rules: Sequence[Rule] = () if member(result, "prior_only") else member(result, "rules") or ()
+    seed = member(result, "seed")
+    # First, because it checks `times`.
+    survival = patients.survival_blocks(cohort, rules, times) if cohort else []
+    drawn = figures(result)
+    diagnostics: list[Block] = [each for each in drawn if each.kind in DIAGNOSTIC_PLOTS]
+    if summary := posterior_summary(result):
+        diagnostics = [convergence_sentence(summary.frame, result.idata), summary, *diagnostics]
+    methods = [paragraph] if (paragraph := methods_of(result)) else []
+    software = ", ".join(f"{name} {number}" for name, number in versions(result).items())
+
+    asks_verdict = member(result, "verdict") is None
+    sections = [
+        Section("Results", printout.blocks, remark="11, 16, 17"),
+        markers.verdict_section(cohort, rules if asks_verdict else (), seed, verdict),
+        Section("Figures", [each for each in drawn if each.kind not in DIAGNOSTIC_PLOTS]),
+        Section("Patients", patients.flow_blocks(cohort) if cohort else [], remark="12"),
+        markers.distribution_section(cohort, rules),
+        markers.effects_section(cohort, rules),
+        Section("Survival at fixed times", survival, remark="15"),
+        markers.assumptions_section(cohort, rules),
+        Section("Diagnostics", diagnostics),
+        Section("Methods", [*methods, *([LEFT_TO_AUTHORS] if rules else [])], remark="10, 11"),
+        Section(
+            "Versions and seed", [f"{software}.", *([] if seed is None else [f"Seed {seed}."])]
+        ),
+    ]
+    return sections if rules else [section._replace(remark="") for section in sections]
