@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from cutzoo.arrays import Floats, Ints
-from cutzoo.survival import cox_kernels as kernels
-from cutzoo.survival.cox import CoxFit, RiskSets, risk_sets
+from cutzoo.survival.cox import kernels
+from cutzoo.survival.cox.model import CoxFit, RiskSets, risk_sets
 
 
 class BaselineHazard(NamedTuple):

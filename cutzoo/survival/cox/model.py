@@ -7,7 +7,7 @@ import numpy as np
 
 from cutzoo.arrays import Bools, Floats, Ints
 from cutzoo.errors import DataError
-from cutzoo.survival import cox_kernels as kernels
+from cutzoo.survival.cox import kernels
 
 TIES = ("efron", "breslow")
 SAME_TIME = 1e-9

@@ -1,4 +1,4 @@
-# Writes cox_reference.json: what R's survival makes of four models. Run from the project's root.
+# Writes reference.json: what R's survival makes of four models. Run from the project's root.
 library(survival)
 lung <- na.omit(read.csv("datasets/lung.csv")[c("time", "status", "age", "sex", "ph.ecog")])
 lung <- transform(lung, event = status == 2, time = ceiling(time / 30))
@@ -23,4 +23,4 @@ cases <- expand.grid(model = names(models), ties = c("efron", "breslow"), string
 texts <- mapply(function(model, ties) describe(models[[model]], ties), cases$model, cases$ties)
 writeLines(c(sprintf('{"survival": "%s",', packageVersion("survival")),
              paste0('"', cases$model, " ", cases$ties, '": ', texts, collapse = ",\n"), "}"),
-           "tests/survival/cox_reference.json")
+           "tests/survival/cox/reference.json")

@@ -11,10 +11,9 @@ from scipy.stats import chi2
 
 from cutzoo.errors import DataError
 from cutzoo.resources import resource_folder
-from cutzoo.survival import cox_residuals as residuals
-from cutzoo.survival.cox import fit_cox, profile_limits, risk_sets
+from cutzoo.survival.cox import fit_cox, profile_limits, residuals, risk_sets
 
-REFERENCE = json.loads(Path(__file__).with_name("cox_reference.json").read_text())
+REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())
 
 
 def lung_fit(model="plain", ties="efron", **options):

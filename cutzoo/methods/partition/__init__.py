@@ -1,0 +1,198 @@
+"""`optimal_partition`: the best partition in a Cox model, with inference that pays for it."""
+
+import re
+from functools import partial
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.cohort import FEATURES, Cohort, prepare_cohort
+from cutzoo.data.formula import Formula
+from cutzoo.data.rules import Rule
+from cutzoo.errors import DataError
+from cutzoo.methods.partition.limits import bootstrap_count, check_search, check_terms
+from cutzoo.methods.partition.model import contrasts_of, rules_at, step_model
+from cutzoo.methods.partition.result import Partition
+from cutzoo.methods.partition.tables import effects_table, evidence_beyond
+from cutzoo.parallel import choose_seed, seeded_map
+from cutzoo.survival.search.criteria import CRITERIA, Criterion, resampled
+from cutzoo.survival.search.markers import cut_values, fewest_rows
+
+__all__ = ["Partition", "best_rules", "optimal_partition", "partition_cohort"]
+
+SUPPORTED = FEATURES.keys() - {"interval", "spline"}
+DEFAULT_PERMUTATIONS = 4_999
+MOST_RESAMPLES = 1_000_000
+
+
+def optimal_partition(
+    formula: str | Formula,
+    data: pd.DataFrame,
+    *,
+    role: str = "covariate",
+    criterion: str | None = None,
+    ties: str = "efron",
+    min_share: float = 0.1,
+    smooth: bool = False,
+    permutations: int = DEFAULT_PERMUTATIONS,
+    bootstrap: int | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = 1,
+) -> Partition:
+    """Find the exact best cuts of a marker in a Cox model, and say how far to trust them.
+
+    Parameters
+    ----------
+    formula
+        Such as ``"Surv(time, event) ~ cut(pgr) + nodes"``. Also ``cut(x, n=2)``,
+        ``cut(x, between=(5, 50))``, ``cut(x) + cut(y)``, ``cut(x) * trt`` and ``strata(centre)``.
+    data
+        One row per patient. Incomplete rows are left out and counted.
+    role
+        ``"covariate"`` gives each group a hazard ratio; ``"strata"``, a baseline of its own.
+    criterion
+        As a covariate: ``"partial-likelihood"`` (the default), ``"log-rank"`` as in maxstat, or
+        ``"interaction"``, the least p-value of ``cut(x) * trt``. As strata:
+        ``"marginal-likelihood"`` (the default) or ``"partial-likelihood"``, which tends to the
+        median whatever the truth.
+    ties
+        ``"efron"`` or ``"breslow"``.
+    min_share
+        The least share of the rows in any group. It does not limit the cuts' intervals.
+    smooth
+        Cut where a spline through the profile is best, and not at the profile's own optimum.
+    permutations
+        Draws from the null for the adjusted p-value; 0 for no p-value.
+    bootstrap
+        Resamples in which the search is repeated; 0 for none. By default 500, or fewer if the
+        search is long. No interval depends on them.
+    seed
+        Repeats the p-value and the bootstrap exactly. Nothing else is random.
+    n_jobs
+        Workers for the resampling, through joblib. The result does not depend on their number.
+
+    Raises
+    ------
+    DataError
+        If the formula, the data or an option cannot be used, or the search could not finish.
+    """
+    cohort = prepare_cohort(formula, data, method="optimal_partition", supports=SUPPORTED)
+    return partition_cohort(
+        cohort,
+        role=role,
+        criterion=criterion,
+        ties=ties,
+        min_share=min_share,
+        smooth=smooth,
+        permutations=permutations,
+        bootstrap=bootstrap,
+        seed=seed,
+        n_jobs=n_jobs,
+    )
+
+
+def partition_cohort(
+    cohort: Cohort,
+    *,
+    role: str = "covariate",
+    criterion: str | None = None,
+    ties: str = "efron",
+    min_share: float = 0.1,
+    smooth: bool = False,
+    permutations: int = DEFAULT_PERMUTATIONS,
+    bootstrap: int | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = 1,
+) -> Partition:
+    """`optimal_partition` on rows that are already checked."""
+    for name, count in {"permutations": permutations, "bootstrap": bootstrap or 0}.items():
+        if (
+            isinstance(count, bool)
+            or not isinstance(count, Integral)
+            or not 0 <= count <= MOST_RESAMPLES
+        ):
+            raise DataError(
+                f"{name} must be a whole number from 0 to {MOST_RESAMPLES:,}, not {count!r}."
+            )
+    seed, criterion = choose_seed(seed), _criterion_name(role, criterion)
+    search = _search_of(cohort, role, criterion, ties, min_share, smooth)
+    n_resamples = bootstrap_count(search, bootstrap, smooth, n_jobs)
+
+    best = _best(search, smooth)
+    rules = rules_at(cohort, search.model, best)
+    contrasts = contrasts_of(cohort, search.model, rules, role)
+    fit = search.fit(best)
+    combinations = np.reshape([each.weights for each in contrasts], (len(contrasts), len(fit.coef)))
+    weights = search.weigh(best, combinations)
+    p_value = search.p_value(permutations, seed=seed, n_jobs=n_jobs) if permutations else np.nan
+    repeat = partial(_resampled_cuts, search, smooth)
+    resamples = seeded_map(repeat, n_resamples, seed=seed, n_jobs=n_jobs, label="Bootstrap")
+    return Partition(
+        cohort=cohort,
+        role=role,
+        criterion=criterion,
+        ties=ties,
+        min_share=float(min_share),
+        smooth=bool(smooth),
+        permutations=int(permutations),
+        seed=seed,
+        positions=best,
+        cut_limits=weights.intervals(best),
+        effect_table=effects_table(contrasts, fit, search.corrected_effects(weights)),
+        log_likelihood=fit.log_likelihood,
+        p_value=p_value,
+        bootstrap_cuts=np.reshape(resamples, (n_resamples, len(best))),
+        beyond=evidence_beyond(weights),
+    )
+
+
+def best_rules(
+    cohort: Cohort,
+    *,
+    role: str = "covariate",
+    criterion: str | None = None,
+    ties: str = "efron",
+    min_share: float = 0.1,
+    smooth: bool = False,
+) -> tuple[Rule, ...]:
+    """The search alone, as in a fold of a cross-validation."""
+    search = _search_of(cohort, role, _criterion_name(role, criterion), ties, min_share, smooth)
+    return rules_at(cohort, search.model, _best(search, smooth))
+
+
+def _criterion_name(role: str, criterion: str | None) -> str:
+    if role not in CRITERIA:
+        raise DataError(f"role must be 'covariate' or 'strata', not {role!r}.")
+    for name in CRITERIA[role]:
+        if criterion is None or re.sub("[-_ ]", "", str(criterion).lower()) == name.replace(
+            "-", ""
+        ):
+            return name
+    choices = ", ".join(map(repr, CRITERIA[role]))
+    raise DataError(f"With role={role!r}, criterion must be one of {choices}; not {criterion!r}.")
+
+
+def _search_of(
+    cohort: Cohort, role: str, criterion: str, ties: str, min_share: float, smooth: bool
+) -> Criterion:
+    if not isinstance(min_share, Real) or not 0 <= min_share <= 0.5:
+        raise DataError(f"min_share must be a share of the rows from 0 to 0.5, not {min_share!r}.")
+    check_terms(cohort.design, role, criterion, smooth)
+    model = step_model(cohort, ties)
+    search = CRITERIA[role][criterion](model, fewest_rows(cohort.n_rows, min_share))
+    check_search(cohort.design, search, min_share, smooth)
+    return search
+
+
+def _best(search: Criterion, smooth: bool) -> Ints:
+    return search.smoothed_best() if smooth else search.best()
+
+
+def _resampled_cuts(search: Criterion, smooth: bool, _: int, rng: np.random.Generator) -> Floats:
+    n_rows = len(search.model.sets.time)
+    again = resampled(search, rng.integers(n_rows, size=n_rows))
+    if again is None:
+        return np.full(search.model.n_cuts, np.nan)
+    return cut_values(again.model.markers, _best(again, smooth))

@@ -1,0 +1,94 @@
+"""What a partition search refuses, before any long work, and how much resampling it can afford."""
+
+from joblib import effective_n_jobs
+
+from cutzoo.data.design import Design
+from cutzoo.data.formula import Variable
+from cutzoo.errors import DataError
+from cutzoo.survival.search.criteria import Criterion
+from cutzoo.survival.search.markers import MarkerGaps
+
+MOST_CUTS = 4
+MOST_SEARCH_SECONDS = 300
+MOST_BOOTSTRAP_SECONDS = 4 * 3_600
+DEFAULT_BOOTSTRAP = 500
+DEFAULT_BOOTSTRAP_SECONDS = 10
+FEWEST_RESAMPLES = 20
+
+
+def check_terms(design: Design, role: str, criterion: str, smooth: bool) -> None:
+    n_cuts = sum(cut.n for cut in design.cuts)
+    if not n_cuts:
+        raise DataError(
+            "optimal_partition needs a marker to search, as in cut(x). A cut fixed by at= can only "
+            "stand beside one; fit_cutpoints fits it alone."
+        )
+    if n_cuts > MOST_CUTS:
+        raise DataError(f"The formula asks for {n_cuts} cuts; the limit is {MOST_CUTS} in all.")
+    if smooth and n_cuts > 1:
+        raise DataError("smooth=True does not support more than one cut.")
+    if criterion == "interaction" and design.treatment is None:
+        raise DataError("criterion='interaction' needs a treatment, as in cut(x) * trt.")
+    if role == "strata" or criterion == "log-rank":
+        option = "role='strata'" if role == "strata" else "criterion='log-rank'"
+        if design.treatment is not None:
+            raise DataError(f"{option} does not support cut(x) * trt.")
+        if len(design.cuts) > 1:
+            raise DataError(f"{option} does not support cut() on more than one marker.")
+
+
+def check_search(design: Design, search: Criterion, min_share: float, smooth: bool) -> None:
+    for cut, gaps in zip(design.cuts, search.model.markers, strict=True):
+        if not gaps.count(search.fewest):
+            raise DataError(no_room(cut, gaps, search.fewest, min_share))
+    if _seconds(search, smooth) > MOST_SEARCH_SECONDS:
+        columns = " and ".join(f"'{cut.column}'" for cut in design.cuts)
+        raise DataError(
+            f"This search has {search.n_partitions:.2g} partitions of {search.model.markers[0].n_rows:,} "
+            f"rows, and would take about {_seconds(search, smooth) / 60:,.0f} minutes; the limit is "
+            f"{MOST_SEARCH_SECONDS // 60}. Round {columns} to fewer distinct values, ask for fewer "
+            "cuts, narrow the range with between=, or raise min_share."
+        )
+
+
+def no_room(cut: Variable, gaps: MarkerGaps, fewest: int, min_share: float) -> str:
+    """Why a marker allows no partition."""
+    values = gaps.values
+    if cut.between and not len(gaps):
+        return (
+            f"between={cut.between} holds no possible cut of column '{cut.column}', which runs from "
+            f"{values.min():g} to {values.max():g}. Widen the range, in the column's own units."
+        )
+    whole = MarkerGaps.of(values)
+    most_tied = max(
+        high - low for low, high in zip([0, *whole.below], [*whole.below, len(values)], strict=True)
+    )
+    where = f" between {cut.between[0]:g} and {cut.between[1]:g}" if cut.between else ""
+    tied = f", and {most_tied / len(values):.0%} share one value" if most_tied > fewest else ""
+    return (
+        f"Column '{cut.column}' cannot be cut{where} into {cut.n + 1} groups of at least "
+        f"{fewest:,} rows (min_share={min_share:g}): its {len(values):,} rows have "
+        f"{len(whole) + 1:,} distinct values{tied}. Lower min_share"
+        + (", or ask for fewer cuts." if cut.n > 1 else ", or use it as a plain term.")
+    )
+
+
+def bootstrap_count(search: Criterion, asked: int | None, smooth: bool, n_jobs: int | None) -> int:
+    """The default fills a fixed budget, but is either none or enough to show a distribution."""
+    seconds = _seconds(search, smooth)
+    if asked is None:
+        affordable = int(DEFAULT_BOOTSTRAP_SECONDS / seconds)
+        if 3 * affordable < FEWEST_RESAMPLES:
+            return 0
+        return min(max(affordable, FEWEST_RESAMPLES), DEFAULT_BOOTSTRAP)
+    total = asked * seconds / (effective_n_jobs(n_jobs) if n_jobs else 1)
+    if total > MOST_BOOTSTRAP_SECONDS:
+        raise DataError(
+            f"bootstrap={asked:,} would take about {total / 3_600:,.0f} hours; the limit is "
+            f"{MOST_BOOTSTRAP_SECONDS // 3_600}. Ask for fewer resamples, or raise n_jobs."
+        )
+    return int(asked)
+
+
+def _seconds(search: Criterion, smooth: bool) -> float:
+    return search.seconds_to_smooth() if smooth else search.seconds()

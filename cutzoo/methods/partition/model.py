@@ -1,0 +1,109 @@
+"""From a cohort to the arrays of a Cox step model, and from its coefficients back to names."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.cohort import Cohort
+from cutzoo.data.rules import Rule
+from cutzoo.survival.cox import RiskSets, risk_sets
+from cutzoo.survival.search.markers import MarkerGaps, by_marker
+from cutzoo.survival.search.steps import StepModel
+
+
+class Contrast(NamedTuple):
+    """One reported log hazard ratio, as weights on a step model's coefficients."""
+
+    name: str
+    comparison: str
+    weights: Floats
+    is_treatment_in_group: bool = False
+    is_interaction: bool = False
+
+
+def cohort_risk_sets(cohort: Cohort, ties: str = "efron") -> RiskSets:
+    outcome, stratum = cohort.outcome, cohort.design.stratum(cohort.table)
+    return risk_sets(outcome.time, outcome.event, entry=outcome.entry, stratum=stratum, ties=ties)
+
+
+def step_model(cohort: Cohort, ties: str = "efron") -> StepModel:
+    design, matrix = cohort.design, cohort.design.matrix(cohort.table)
+    markers, modifiers = [], []
+    for cut in design.cuts:
+        markers.append(MarkerGaps.of(cohort.table[cut.column].to_numpy(float), cut.n, cut.between))
+        treatment = design.treatment_of(cut)
+        arms = None if treatment is None else matrix[:, design.positions(treatment)]
+        modifiers.append(None if arms is None else (arms - arms.mean(axis=0)) / _scale(arms))
+    return StepModel(cohort_risk_sets(cohort, ties), matrix, tuple(markers), tuple(modifiers))
+
+
+def _scale(arms: Floats) -> Floats:
+    """The prior of an interaction is per change of arm, or per two standard deviations of a dose."""
+    return np.array([np.ptp(arm) if len(np.unique(arm)) == 2 else 2 * arm.std() for arm in arms.T])
+
+
+def rules_at(cohort: Cohort, model: StepModel, candidate: Ints) -> tuple[Rule, ...]:
+    parts = zip(cohort.design.cuts, model.markers, by_marker(model.markers, candidate), strict=True)
+    return tuple(
+        Rule.for_values(cut.column, gaps.cuts[own], gaps.values) for cut, gaps, own in parts
+    )
+
+
+def numbered(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name}[{index + 1}]" for index in range(count)]
+
+
+def contrasts_of(
+    cohort: Cohort, model: StepModel, rules: tuple[Rule, ...], role: str
+) -> list[Contrast]:
+    """Each group against its marker's lowest, the adjusters, and any treatment's effects."""
+    design, n_adjusters = cohort.design, model.adjusters.shape[1]
+    units = np.eye(n_adjusters if role == "strata" else model.n_coefficients)
+    adjusters = list(map(Contrast, design.names, design.comparisons, units))
+    if role == "strata":
+        return adjusters
+
+    def up_to_each_group(marker: int, modifier: int | None) -> Floats:
+        own = [index for index, term in enumerate(model.terms) if term[1:] == (marker, modifier)]
+        return np.vstack([np.zeros(len(units)), units[n_adjusters:][own]]).cumsum(axis=0)
+
+    groups, interactions = [], []
+    changes: dict[int, list[list[tuple[str, Floats]]]] = {}
+    for marker, (cut, rule) in enumerate(zip(design.cuts, rules, strict=True)):
+        names, labels = numbered(design.name_of(cut), cut.n), rule.labels
+        comparisons = [f"{label} vs {labels[0]}" for label in labels[1:]]
+        steps, where = up_to_each_group(marker, None), ""
+        if (treatment := design.treatment_of(cut)) is not None:
+            positions = design.positions(treatment)
+            arms = model.adjusters[:, positions]
+            reference = design.levels.get(treatment.column, (f"{arms.min():g}",))[0]
+            where = f", at {design.name_of(treatment)} = {reference}"
+            for modifier, position in enumerate(positions):
+                change = up_to_each_group(marker, modifier) / _scale(arms)[modifier]
+                steps = steps + (arms[:, modifier].min() - arms[:, modifier].mean()) * change
+                changes.setdefault(position, []).append(list(zip(labels, change, strict=True)))
+                interactions += [
+                    Contrast(
+                        f"{name}:{design.names[position]}",
+                        "ratio of hazard ratios",
+                        weights,
+                        is_interaction=True,
+                    )
+                    for name, weights in zip(names, change[1:], strict=True)
+                ]
+        groups += map(Contrast, names, [text + where for text in comparisons], steps[1:])
+
+    within = []
+    for position, per_marker in changes.items():
+        name, comparison, weights, *_ = adjusters[position]
+        for index, cell in enumerate(product(*per_marker)):
+            label = ", ".join(label for label, _ in cell)
+            total = weights + sum(change for _, change in cell)
+            within.append(
+                Contrast(f"{name} | {label}", comparison, total, is_treatment_in_group=True)
+            )
+            if index == 0:
+                adjusters[position] = Contrast(name, f"{comparison}, at {label}", weights)
+    return groups + adjusters + interactions + within

@@ -1,0 +1,131 @@
+"""The tables of a partition: effects, the profile, the comparators and the number of groups."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp, ndtri, softmax
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.cohort import Cohort
+from cutzoo.data.rules import Rule
+from cutzoo.errors import DataError
+from cutzoo.methods.partition.model import Contrast, rules_at
+from cutzoo.records import record
+from cutzoo.survival.cox import CoxFit, fit_cox
+from cutzoo.survival.cox.residuals import proportionality_test
+from cutzoo.survival.search import comparators
+from cutzoo.survival.search.average import CutWeights
+from cutzoo.survival.search.criteria import Criterion
+from cutzoo.survival.search.markers import coarse_positions, cut_values
+
+Z_95 = float(ndtri(0.975))
+UNBOUNDED_DEVIATION = 300.0
+LEAST_BAYES_FACTOR = 3.0
+MOST_SECONDS_PER_ROW = 20  # of the table of group counts; past it, the row comes from a grid
+GRID_PARTITIONS = 5_000_000
+
+
+@record
+class EvidenceBeyond:
+    """The likeliest partition that `min_share` forbids, and the probability of all such."""
+
+    cuts: tuple[float, ...]
+    probability: float
+
+
+def evidence_beyond(weights: CutWeights) -> EvidenceBeyond | None:
+    """None unless there is evidence for a cut, and most of it lies beyond the search's limits."""
+    outside = np.flatnonzero(~weights.allowed)
+    probability = float(weights.weights()[outside].sum())
+    log_factor = logsumexp(weights.log_prior + weights.fits.value) - logsumexp(weights.log_prior)
+    if probability <= 0.5 or log_factor < np.log(LEAST_BAYES_FACTOR):
+        return None
+    likeliest = weights.candidates[outside[np.argmax(weights.fits.value[outside])]]
+    return EvidenceBeyond(tuple(cut_values(weights.markers, likeliest).tolist()), probability)
+
+
+def effects_table(contrasts: list[Contrast], fit: CoxFit, corrected: Floats) -> pd.DataFrame:
+    weights = np.reshape([each.weights for each in contrasts], (len(contrasts), len(fit.coef)))
+    apparent = weights @ fit.coef
+    deviation = np.sqrt(np.einsum("ca,ab,cb->c", weights, fit.covariance, weights).clip(min=0))
+    limits = apparent[:, None] + Z_95 * deviation[:, None] * [0, -1, 1]
+    unbounded = (weights[:, fit.unbounded] != 0).any(axis=1) & (deviation > UNBOUNDED_DEVIATION)
+    # A coefficient that ran away is infinite; one that never moved repeats another term.
+    limits[unbounded, 0] = np.where(
+        np.abs(apparent[unbounded]) > 10, np.copysign(np.inf, apparent[unbounded]), np.nan
+    )
+    names = ["estimate", "lower", "upper", "apparent", "apparent_lower", "apparent_upper"]
+    with np.errstate(over="ignore"):
+        ratios = np.exp(np.hstack([corrected, limits]))
+    index = pd.Index([each.name for each in contrasts], dtype=str)
+    return pd.DataFrame(ratios, index, pd.Index(names, name="hazard ratio"))
+
+
+def comparator_table(cohort: Cohort, search: Criterion, best: Ints) -> pd.DataFrame:
+    markers = search.model.markers
+    halves = all(gaps.n_cuts == 1 for gaps in markers)
+    ways = {
+        "optimal": [np.array(rule.cuts) for rule in rules_at(cohort, search.model, best)],
+        "equal width": [comparators.equal_width_cuts(m.values, m.n_cuts + 1) for m in markers],
+        "median" if halves else "quantiles": [
+            comparators.quantile_cuts(m.values, np.linspace(0, 1, m.n_cuts + 2)[1:-1])
+            for m in markers
+        ],
+        "Q1/Q3": [comparators.quantile_cuts(m.values, [0.25, 0.75]) for m in markers],
+        "k-means": [comparators.k_means_cuts(m.values, m.n_cuts + 1) for m in markers],
+    }
+    rows = {}
+    for name, cuts in ways.items():
+        model, candidate = comparators.at_cuts(search.model, cuts)
+        fit = replace(search, model=model).fit(candidate)
+        rules = [
+            Rule.for_values(cut.column, np.unique(own[own > gaps.values.min()]), gaps.values)
+            for cut, own, gaps in zip(cohort.design.cuts, cuts, markers, strict=True)
+        ]
+        check = proportionality_test(fit).p_value[-1] if len(fit.coef) else np.nan
+        rows[name] = {"cuts": _cuts_text(rules), **_fit_columns(fit), "proportionality_p": check}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+
+
+def group_count_table(cohort: Cohort, search: Criterion, most: int) -> pd.DataFrame:
+    model = search.model
+    if len(model.markers) > 1:
+        raise DataError("The number of groups is chosen for one marker at a time.")
+    if most not in (2, 3, 4, 5):
+        raise DataError(f"most is the greatest number of groups, from 2 to 5; not {most!r}.")
+    rows = {1: {"cuts": "", **_fit_columns(fit_cox(model.sets, model.adjusters))}}
+    log_factors = [0.0]
+    for n_groups in range(2, most + 1):
+        markers = (replace(model.markers[0], n_cuts=n_groups - 1),)
+        more = replace(search, model=replace(model, markers=markers))
+        if not more.n_partitions:
+            break
+        best, is_exact = _best_affordable(more)
+        fit = more.fit(best)
+        text = _cuts_text(rules_at(cohort, more.model, best)) + ("" if is_exact else " (on a grid)")
+        rows[n_groups] = {"cuts": text, **_fit_columns(fit)}
+        log_factors.append(more.weigh(best, np.empty((0, len(fit.coef)))).log_evidence)
+    factors = np.array(log_factors)
+    enough = np.argmax(factors >= factors.max() - np.log(LEAST_BAYES_FACTOR))
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("groups")
+    return table.assign(
+        log_bayes_factor=factors,
+        probability=softmax(factors),
+        chosen=np.arange(len(table)) == enough,
+    )
+
+
+def _best_affordable(search: Criterion) -> tuple[Ints, bool]:
+    if search.seconds() <= MOST_SECONDS_PER_ROW:
+        return search.best(), True
+    (positions,) = coarse_positions(search.model.markers, search.fewest, GRID_PARTITIONS)
+    return positions[replace(search, model=search.model.on_grid([positions])).best()], False
+
+
+def _fit_columns(fit: CoxFit) -> dict[str, float]:
+    return {"log_likelihood": fit.log_likelihood, "aic": fit.aic}
+
+
+def _cuts_text(rules: list[Rule] | tuple[Rule, ...]) -> str:
+    return "; ".join(", ".join(rule.printed) or "none" for rule in rules)

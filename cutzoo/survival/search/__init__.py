@@ -1,0 +1,1 @@
+"""Searching for cuts in a Cox model, and inference that pays for the search."""

@@ -1,0 +1,237 @@
+"""Cox models with steps in markers, and fast fits of any list of candidate partitions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cutzoo.arrays import Bools, Floats, Ints
+from cutzoo.progress import progress
+from cutzoo.survival.cox import CoxFit, RiskSets, fit_cox, standardise
+from cutzoo.survival.cox.kernels import CONVERGED, Point, Spans, compiled, maximise
+from cutzoo.survival.search.markers import MarkerGaps
+
+# Precisions of the normal priors: on a step's log hazard ratio, and per standard deviation of an
+# adjuster. The second is there only to keep estimates finite.
+STEP_PRECISION = 1.0
+ADJUSTER_PRECISION = 0.01
+LARGEST_WARM_START = 4.0
+ROW_FITS_PER_BATCH = 2_000_000
+
+
+class Steps(NamedTuple):
+    """A step model for the kernels. Step j is weight[j] where rank[j] > candidate[cut[j]]."""
+
+    columns: Floats  # the adjusters, and then room for the steps
+    offset: Floats
+    start: Floats
+    cut: Ints
+    rank: Ints
+    weight: Floats
+
+
+class NullFit(NamedTuple):
+    """The adjusters alone. Any that is redundant or infinite has been moved into `offset`."""
+
+    columns: Floats
+    offset: Floats
+    coef: Floats
+    point: Point
+
+    @classmethod
+    def of(cls, sets: RiskSets, adjusters: Floats) -> "NullFit":
+        columns, _ = standardise(adjusters)
+        size, offset = len(columns), np.zeros(len(sets.time))
+        coef, flat = np.zeros(size), np.zeros((size, size))
+        point, covariance, *_ = maximise(sets.spans, columns, offset, flat, coef, CONVERGED)
+        # An infinite maximum stays infinite in every larger model.
+        free = covariance.diagonal() > 0
+        if not free.all():
+            offset, columns, coef = coef[~free] @ columns[~free], columns[free], coef[free]
+            flat = np.zeros((len(coef), len(coef)))
+            point, *_ = maximise(sets.spans, columns, offset, flat, coef, CONVERGED)
+        return cls(columns, offset, coef, point)
+
+
+class CandidateFits(NamedTuple):
+    """One entry per candidate. The estimates and variances are (candidate, contrast)."""
+
+    value: Floats  # the log partial likelihood; with a prior, the log marginal likelihood
+    estimates: Floats
+    variances: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class StepModel:
+    """Adjusters, and a step at each cut of each marker.
+
+    `modifiers` has, for each marker, the columns that its steps interact with, or None. The
+    coefficients are the adjusters', then every step's, then the interactions', cut by cut.
+    """
+
+    sets: RiskSets
+    adjusters: Floats
+    markers: tuple[MarkerGaps, ...]
+    modifiers: tuple[Floats | None, ...] = ()
+    known_null: NullFit | None = None  # saves a fit when many markers share the adjusters
+
+    @cached_property
+    def null(self) -> NullFit:
+        return self.known_null or NullFit.of(self.sets, self.adjusters)
+
+    @cached_property
+    def terms(self) -> list[tuple[int, int, int | None]]:
+        """For each coefficient after the adjusters': its cut, its marker and its modifier."""
+        owners = [index for index, gaps in enumerate(self.markers) for _ in range(gaps.n_cuts)]
+        terms: list[tuple[int, int, int | None]] = [(c, m, None) for c, m in enumerate(owners)]
+        for cut, marker in enumerate(owners):
+            if self.modifiers and (modifiers := self.modifiers[marker]) is not None:
+                terms += [(cut, marker, column) for column in range(modifiers.shape[1])]
+        return terms
+
+    @property
+    def n_cuts(self) -> int:
+        return sum(gaps.n_cuts for gaps in self.markers)
+
+    @property
+    def has_interactions(self) -> bool:
+        return len(self.terms) > self.n_cuts
+
+    @property
+    def n_coefficients(self) -> int:
+        return self.adjusters.shape[1] + len(self.terms)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The height of each step in each row: 1, or the modifier."""
+        weights = np.ones((len(self.terms), len(self.sets.time)))
+        for index, (_, marker, column) in enumerate(self.terms):
+            if column is not None:
+                weights[index] = np.asarray(self.modifiers[marker])[:, column]
+        return weights
+
+    def on_grid(self, positions: Sequence[Ints]) -> "StepModel":
+        """The same model with only these gaps of each marker, numbered afresh."""
+        markers = tuple(gaps.keep(own) for gaps, own in zip(self.markers, positions, strict=True))
+        return replace(self, markers=markers, known_null=self.null)
+
+    def take(self, rows: Ints | Bools) -> "StepModel":
+        """The model of a subset or a resample of the rows."""
+        markers = tuple(gaps.take(rows) for gaps in self.markers)
+        modifiers = tuple(None if each is None else each[rows] for each in self.modifiers)
+        return StepModel(self.sets.take(rows), self.adjusters[rows], markers, modifiers)
+
+    def without_interactions(self) -> "StepModel":
+        return replace(self, modifiers=(), known_null=self.null)
+
+    def steps(self, columns: Floats, offset: Floats, coef: Floats) -> Steps:
+        """For the kernels, beside the given form of the adjusters."""
+        return Steps(
+            np.concatenate([columns, self.weights]),
+            offset,
+            np.concatenate([coef, np.zeros(len(self.terms))]),
+            np.array([cut for cut, _, _ in self.terms]),
+            np.array([self.markers[marker].rank for _, marker, _ in self.terms]),
+            self.weights,
+        )
+
+    def fit(self, candidate: Ints) -> CoxFit:
+        """The ordinary Cox fit at one partition."""
+        above = [self.markers[marker].rank > candidate[cut] for cut, marker, _ in self.terms]
+        return fit_cox(self.sets, np.column_stack([self.adjusters, (above * self.weights).T]))
+
+
+def fit_candidates(
+    model: StepModel, candidates: Ints, contrasts: Floats | None = None, *, prior: bool = False
+) -> CandidateFits:
+    """Fit every candidate, each starting from the one before.
+
+    Parameters
+    ----------
+    candidates
+        (candidate, cut) positions in the model's gaps.
+    contrasts
+        (contrast, coefficient) combinations to estimate; by default the coefficients.
+    prior
+        Give each step a Normal(0, 1) prior, and return the Laplace approximation to the posterior
+        and to the marginal likelihood in place of the maximum.
+    """
+    columns, scale = standardise(model.adjusters)
+    n_steps = len(model.terms)
+    steps = model.steps(columns, np.zeros(columns.shape[1]), np.zeros(len(columns)))
+    contrasts = np.eye(model.n_coefficients) if contrasts is None else contrasts
+    contrasts = np.ascontiguousarray(contrasts / np.concatenate([scale, np.ones(n_steps)]))
+    precision = np.repeat([ADJUSTER_PRECISION, STEP_PRECISION], [len(columns), n_steps]) * prior
+    # The last Newton step is added without being evaluated, so a loose tolerance loses little.
+    tolerance = 1e-3 if prior else CONVERGED
+
+    size = max(1, ROW_FITS_PER_BATCH // steps.columns.size)
+    batches = []
+    with progress(len(candidates), "Fitting partitions") as advance:
+        for start in range(0, len(candidates), size):
+            batch = np.array(candidates[start : start + size], np.int64, order="C")
+            batches.append(
+                _fit_each(model.sets.spans, steps, batch, np.diag(precision), contrasts, tolerance)
+            )
+            advance(len(batch))
+    value, log_determinant, estimates, variances = map(np.concatenate, zip(*batches, strict=True))
+    if prior:
+        value += (np.log(precision).sum() - log_determinant) / 2
+    return CandidateFits(value, estimates, variances)
+
+
+def evidence_without_steps(model: StepModel) -> float:
+    """The log marginal likelihood of the adjusters alone, on the scale of `fit_candidates`."""
+    above_all = np.full((1, model.n_cuts), len(model.sets.time))
+    return float(fit_candidates(model, above_all, prior=True).value[0])
+
+
+@compiled
+def place_steps(steps: Steps, candidate: Ints, coef: Floats) -> None:
+    """Write a candidate's steps into the columns, and make `coef` a safe start."""
+    n_adjusters = len(coef) - len(steps.cut)
+    far = False
+    for index in range(len(steps.cut)):
+        position = candidate[steps.cut[index]]
+        far |= not abs(coef[n_adjusters + index]) < LARGEST_WARM_START
+        for row in range(len(steps.offset)):
+            above = steps.rank[index, row] > position
+            steps.columns[n_adjusters + index, row] = above * steps.weight[index, row]
+    if far:
+        for index in range(len(coef)):
+            coef[index] = steps.start[index]
+
+
+@compiled
+def _fit_each(
+    spans: Spans,
+    steps: Steps,
+    candidates: Ints,
+    penalty: Floats,
+    contrasts: Floats,
+    tolerance: float,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    count, size = len(candidates), len(steps.start)
+    value, log_determinant = np.empty(count), np.empty(count)
+    estimates, variances = np.zeros((count, len(contrasts))), np.zeros((count, len(contrasts)))
+    coef = steps.start.copy()
+    for index in range(count):
+        place_steps(steps, candidates[index], coef)
+        point, covariance, value[index], log_determinant[index] = maximise(
+            spans, steps.columns, steps.offset, penalty, coef, tolerance
+        )
+        for contrast in range(len(contrasts)):
+            for a in range(size):
+                weight = contrasts[contrast, a]
+                if weight == 0:
+                    continue
+                estimates[index, contrast] += weight * coef[a]
+                if covariance[a, a] == 0:
+                    variances[index, contrast] = np.inf
+                for b in range(size):
+                    gradient = point.score[b] - penalty[b, b] * coef[b]
+                    estimates[index, contrast] += weight * covariance[a, b] * gradient
+                    variances[index, contrast] += weight * covariance[a, b] * contrasts[contrast, b]
+    return value, log_determinant, estimates, variances
