@@ -1,7 +1,7 @@
 // Penalized splines in a survival regression: the smooth rival of the step model.
 //
-// Each spline's wiggles have a normal prior whose sd is learnt. The chain runs in generated
-// quantities, on the step model's likelihood and Hamiltonian move, so that the two are compared
+// Each spline's wiggles have a normal prior whose sd is learnt. The chain runs in transformed
+// data, on the step model's likelihood and Hamiltonian move, so that the two are compared
 // on equal terms. Moving each sd with its coefficients avoids the funnel that troubles NUTS.
 functions {
   #include functions/tails.stanfunctions
@@ -26,11 +26,10 @@ transformed data {
   tuple(matrix[n_theta, n_theta], vector[n_theta], vector[2]) prior
     = (prior_precision, prior_shift, shape_prior);
   vector[n_rows] exact = exact_indicator(strata);
-}
-generated quantities {
-  array[n_draws] vector[n_theta] thetas;
-  array[n_draws] vector[n_splines] smoothing_sds;
-  real acceptance_rate = 0;
+
+  array[n_draws] vector[n_theta] kept_thetas;
+  array[n_draws] vector[n_splines] kept_smoothing_sds;
+  real mean_acceptance = 0;
   {
     vector[n_theta] theta = start;
     vector[n_splines] smoothing_sd = exp(to_vector(normal_rng(zeros_vector(n_splines), 0.5)))
@@ -61,13 +60,18 @@ generated quantities {
       if (sweep <= n_warmup) {
         leap = tuned_step(leap, acceptance, sweep);
       } else if ((sweep - n_warmup) % sweeps_per_draw == 0) {
-        thetas[(sweep - n_warmup) %/% sweeps_per_draw] = theta;
-        smoothing_sds[(sweep - n_warmup) %/% sweeps_per_draw] = smoothing_sd;
-        acceptance_rate += acceptance / n_draws;
+        kept_thetas[(sweep - n_warmup) %/% sweeps_per_draw] = theta;
+        kept_smoothing_sds[(sweep - n_warmup) %/% sweeps_per_draw] = smoothing_sd;
+        mean_acceptance += acceptance / n_draws;
       }
-      if (sweep % sweeps_per_report == 1) {
+      if (sweep > 0 && sweep % sweeps_per_report == 0) {
         print("Iteration");
       }
     }
   }
+}
+generated quantities {
+  array[n_draws] vector[n_theta] thetas = kept_thetas;
+  array[n_draws] vector[n_splines] smoothing_sds = kept_smoothing_sds;
+  real acceptance_rate = mean_acceptance;
 }

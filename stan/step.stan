@@ -1,8 +1,9 @@
 // Step cut points in a survival regression, sampled exactly.
 //
 // The likelihood is flat in a cut between two marker values, so NUTS has no gradient to follow.
-// The whole chain runs in generated quantities instead. Each sweep moves every coefficient by a
-// Hamiltonian step, and then each cut together with the levels on its two sides.
+// The whole chain runs in transformed data instead, where nothing is differentiated and, unlike
+// in generated quantities, progress is printed as it is made. Each sweep moves each cut together
+// with the levels on its two sides, and then every coefficient by a Hamiltonian step.
 functions {
   #include functions/tails.stanfunctions
   #include functions/classical.stanfunctions
@@ -56,11 +57,10 @@ transformed data {
                           + lgamma(arm_events[step] - events_below[step] + working_shape());
     }
   }
-}
-generated quantities {
-  array[n_draws] vector[n_theta] thetas;
-  array[n_draws, n_cuts] int gaps;
-  real acceptance_rate = 0;
+
+  array[n_draws] vector[n_theta] kept_thetas;
+  array[n_draws, n_cuts] int kept_gaps;
+  real mean_acceptance = 0;
   {
     vector[n_theta] theta = start;
     array[n_cuts] int gap = spaced_gaps;
@@ -133,13 +133,18 @@ generated quantities {
       if (sweep <= n_warmup) {
         leap = tuned_step(leap, acceptance, sweep);
       } else if ((sweep - n_warmup) % sweeps_per_draw == 0) {
-        thetas[(sweep - n_warmup) %/% sweeps_per_draw] = theta;
-        gaps[(sweep - n_warmup) %/% sweeps_per_draw] = gap;
-        acceptance_rate += acceptance / n_draws;
+        kept_thetas[(sweep - n_warmup) %/% sweeps_per_draw] = theta;
+        kept_gaps[(sweep - n_warmup) %/% sweeps_per_draw] = gap;
+        mean_acceptance += acceptance / n_draws;
       }
-      if (sweep % sweeps_per_report == 1) {
+      if (sweep > 0 && sweep % sweeps_per_report == 0) {
         print("Iteration");
       }
     }
   }
+}
+generated quantities {
+  array[n_draws] vector[n_theta] thetas = kept_thetas;
+  array[n_draws, n_cuts] int gaps = kept_gaps;
+  real acceptance_rate = mean_acceptance;
 }

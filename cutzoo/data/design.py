@@ -36,10 +36,14 @@ class _Column(NamedTuple):
 
 @record
 class Design:
-    """`levels` has the categories of every column that is used as one, the reference first."""
+    """`levels` has the categories of every column that is used as one, the reference first.
+
+    `indicators` are the number columns that hold only 0 and 1.
+    """
 
     terms: tuple[Term, ...]
     levels: dict[str, tuple[str, ...]]
+    indicators: tuple[str, ...] = ()
 
     @classmethod
     def learn(cls, terms: tuple[Term, ...], table: pd.DataFrame) -> "Design":
@@ -55,7 +59,8 @@ class Design:
                     f"Column '{column}' has {len(found):,} categories ({listing(found)}); the "
                     f"limit is {MOST_LEVELS}. If it should hold numbers, correct its text."
                 )
-        design = cls(terms, levels)
+        numbers = (each.column for each in variables_of(terms) if each.column not in levels)
+        design = cls(terms, levels, tuple(c for c in numbers if table[c].isin([0, 1]).all()))
         width = sum(
             np.prod([len(levels.get(variable.column, "12")) - 1.0 for variable in term])
             for term in design.known_terms
@@ -173,7 +178,8 @@ class Design:
             groups = list(self.levels[variable.column])
             suffixes = [f"[{level}]" for level in groups]
         else:
-            return [_Column(name, "per unit", ((variable, None),))]
+            comparison = "1 vs 0" if variable.column in self.indicators else "per unit"
+            return [_Column(name, comparison, ((variable, None),))]
         return [
             _Column(name + suffixes[level], f"{groups[level]} vs {groups[0]}", ((variable, level),))
             for level in range(1, len(groups))

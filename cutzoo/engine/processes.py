@@ -41,13 +41,15 @@ def run_commands(
     failure: str,
     advance: Callable[[int], object],
     steps_in: Callable[[str], int] = lambda line: 0,
+    fatal: str | None = None,
     folder: Path | None = None,
     environment: Mapping[str, str] | None = None,
 ) -> None:
     """Run the commands side by side, and stop them all on an error or an interrupt.
 
     `steps_in` says how much progress a line of output reports. Should Python be killed outright,
-    a child dies at its next such line, because its pipe has closed.
+    a child dies at its next such line, because its pipe has closed. Output that holds `fatal`
+    is a failure whatever the exit status.
     """
     children: list[subprocess.Popen[str]] = []
     display = Lock()
@@ -61,9 +63,9 @@ def run_commands(
                         advance(steps)
                 elif line.strip():
                     lines.append(line)
-        if child.returncode:
+        if child.returncode or (fatal and any(fatal in line for line in lines)):
             output = "".join(lines[-LINES_SHOWN_ON_FAILURE:])
-            raise SetupError(f"{failure} (exit status {child.returncode}):\n{output}")
+            raise SetupError(f"{failure}:\n{output}")
 
     with ThreadPoolExecutor(len(commands)) as pool:
         try:

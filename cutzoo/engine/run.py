@@ -1,7 +1,7 @@
 """Run a compiled program, and read its draws.
 
 The chains are plain child processes, not cmdstanpy's, whose runs cannot be interrupted from
-Python alone and report no progress from inside `generated quantities`.
+Python alone and report no progress from a sampler written in Stan.
 """
 
 import os
@@ -95,12 +95,13 @@ def run_nuts(
 def run_generated(
     program: str | Path, data: StanData, *, chains: int, seed: int, iterations: int, digits: int = 9
 ) -> Run:
-    """Run `generated quantities` once per chain; the variables have shape (chain, ...).
+    """Run a program without parameters once per chain; the variables have shape (chain, ...).
 
     For progress, the program prints "Iteration" at every `ITERATIONS_PER_REPORT` of its own.
     """
     words = "sample num_samples=1 num_warmup=0 adapt engaged=0 algorithm=fixed_param".split()  # noqa: SIM905
-    run = _run(program, data, lambda chain, scratch: words, chains, seed, iterations, digits)
+    # After an exception in generated quantities, Stan writes NaN and exits as if all were well.
+    run = _run(program, data, lambda *_: words, chains, seed, iterations, digits, "Exception")
     return Run({name: values[:, 0] for name, values in run.variables.items()}, {}, run.cpu_seconds)
 
 
@@ -118,8 +119,11 @@ def _run(
     seed: int,
     iterations: int,
     digits: int,
+    fatal: str | None = None,
 ) -> Run:
     compiled = executable(program)
+    # Transformed data ignores the chain's id, so each chain needs a seed of its own.
+    seeds = np.random.SeedSequence(seed).generate_state(chains)
     with scratch_folder() as scratch, progress(chains * iterations, "Sampling") as advance:
         data_file = _write(scratch / "data.json", data)
         outputs = [scratch / f"chain-{chain}.csv" for chain in range(chains)]
@@ -127,7 +131,7 @@ def _run(
             [
                 str(compiled),
                 *arguments(chain, scratch),
-                *(f"id={chain + 1}", "random", f"seed={seed}", "data", f"file={data_file}"),
+                *(f"id={chain + 1}", "random", f"seed={seeds[chain]}", "data", f"file={data_file}"),
                 *("output", f"file={output}", f"sig_figs={digits}"),
                 f"refresh={ITERATIONS_PER_REPORT}",
             ]
@@ -138,6 +142,7 @@ def _run(
             commands,
             failure="Stan stopped with an error",
             advance=advance,
+            fatal=fatal,
             steps_in=lambda line: ITERATIONS_PER_REPORT * line.startswith("Iteration"),
         )
         cpu_seconds = _children_cpu_seconds() - before

@@ -48,11 +48,11 @@ class Predictions:
 
     def predict_survival(self, data: pd.DataFrame | None = None, times: Any = None) -> pd.DataFrame:
         """The chance of no event by each time: the posterior mean and its 95% interval."""
-        return self._table(data, self._times(times), "survival", _survival, np.mean)
+        return self._table(data, self.prediction_times(times), "survival", _survival, np.mean)
 
     def predict_hazard(self, data: pd.DataFrame | None = None, times: Any = None) -> pd.DataFrame:
         """Events per unit of time among those still at risk: the posterior median and interval."""
-        return self._table(data, self._times(times), "hazard", _hazard, np.median)
+        return self._table(data, self.prediction_times(times), "hazard", _hazard, np.median)
 
     def predict_quantile(
         self, data: pd.DataFrame | None = None, probabilities: Any = 0.5
@@ -69,10 +69,13 @@ class Predictions:
         self, data: pd.DataFrame | None = None, times: Any = None
     ) -> pd.DataFrame:
         """The mean time free of the event up to each horizon, by default the end of follow-up."""
-        horizons = self._times(self.cohort.outcome.midpoint.max() if times is None else times)
+        horizons = self.prediction_times(
+            self.cohort.outcome.midpoint.max() if times is None else times
+        )
         return self._table(data, horizons, "restricted mean", _restricted_mean, np.mean)
 
-    def _times(self, times: Any) -> pd.Index:
+    def prediction_times(self, times: Any) -> pd.Index:
+        """The given times, checked, or a grid over the follow-up."""
         if times is None:
             times = np.linspace(0, self.cohort.outcome.midpoint.max(), GRID_POINTS + 1)[1:]
         points = _points(times, "time")

@@ -16,7 +16,7 @@ FEWEST_PIECES, MOST_PIECES = 3, 20
 
 
 def choose_piece_starts(outcome: Outcome, n_strata: int) -> Floats:
-    """0 and the knots: quantiles of the event times, closer at the ends, where hazards move most."""
+    """0 and the knots: event-time quantiles, closer at the ends, where hazards move most."""
     times = outcome.midpoint[outcome.event]
     count = int(np.clip(round(0.7 * np.sqrt(len(times) / n_strata)), FEWEST_PIECES, MOST_PIECES))
     even = np.arange(1, count) / count

@@ -1,6 +1,6 @@
 """`fit_cutpoints`: the Bayesian step model, and its rivals without a step."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -30,6 +30,7 @@ def fit_cutpoints(
     *,
     family: str = "weibull",
     priors: Mapping[str, Any] | None = None,
+    knots: Sequence[float] | None = None,
     chains: int = 4,
     draws: int | None = None,
     warmup: int = DEFAULT_WARMUP,
@@ -51,6 +52,8 @@ def fit_cutpoints(
     priors
         On the scale of ``summary()``: `Normal` for ``"intercept"``, ``"coef"``, ``"coef[x]"`` and
         ``"piece_change"``; `Gamma` for ``"shape"``, ``"sigma"`` and ``"smoothing_sd"``.
+    knots
+        The times at which a piecewise hazard changes; by default, quantiles of the event times.
     chains, draws, warmup
         Lengths are per chain. By default 1,000 draws are kept, and chains that have not
         converged are run again for longer. Given `draws`, they run once.
@@ -69,7 +72,13 @@ def fit_cutpoints(
     )
     lengths: dict[str, Any] = {"chains": chains, "draws": draws, "warmup": warmup}
     return fit_cohort(
-        cohort, family=family, priors=priors, prior_only=prior_only, seed=seed, **lengths
+        cohort,
+        family=family,
+        priors=priors,
+        knots=knots,
+        prior_only=prior_only,
+        seed=seed,
+        **lengths,
     )
 
 
@@ -78,6 +87,7 @@ def fit_cohort(
     *,
     family: str,
     priors: Mapping[str, Any] | None = None,
+    knots: Sequence[float] | None = None,
     chains: int = 4,
     draws: int | None = None,
     warmup: int = DEFAULT_WARMUP,
@@ -87,7 +97,7 @@ def fit_cohort(
     """`fit_cutpoints` on rows that are already checked, and have no time of 0."""
     seed, kept = choose_seed(seed), DEFAULT_DRAWS if draws is None else draws
     check_length(chains, kept, warmup)
-    model = RegressionModel.describe(cohort, family)
+    model = RegressionModel.describe(cohort, family, knots)
     space = coordinates(model)
     if chains * kept * len(space.offset) > MOST_VALUES:
         raise DataError(f"Draws × parameters is limited to {MOST_VALUES:,}; ask for fewer draws.")

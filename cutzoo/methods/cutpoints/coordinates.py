@@ -125,7 +125,7 @@ def prior_data(
     spline_of, first = np.zeros(size, int), blocks["spline"].start
     for number, (column, basis) in enumerate(model.splines.items(), start=1):
         default = Normal(0, COVARIATE_SD * effect_unit / 2)
-        assign(f"trend of spline({column})", first, default, "per standard deviation")
+        assign(f"trend of spline({column})", first, default, "per standard deviation", "coef")
         spline_of[first + 1 : first + basis.size], first = number, first + basis.size
         described["smoothing_sd"] = str(smoothing_prior)
     whitened = contrasts / sd[:, None]

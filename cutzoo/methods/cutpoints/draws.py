@@ -76,8 +76,8 @@ class Draws:
         table, outcome = self.model.cohort.table.iloc[rows], self.model.cohort.outcome.take(rows)
         return self.curves(table, self.eta(table)).log_likelihood(outcome)
 
-    def plug_in_log_likelihood(self) -> float:
-        """At each row's mean linear predictor, since a mean cut can fall between two modes."""
+    def plug_in(self) -> tuple["Draws", Floats]:
+        """The mean baseline and each row's mean eta. A mean cut could fall between two modes."""
         table = self.model.cohort.table
         eta = sum(block.eta(table).sum(axis=0) for block in self._blocks()) / len(self)
         if self.model.has_hazard_ratios:
@@ -85,8 +85,7 @@ class Draws:
             baseline = self.baseline.mean(axis=0, keepdims=True)
         else:
             baseline = np.exp(np.log(self.baseline).mean(axis=0, keepdims=True))
-        curves = replace(self, baseline=baseline).curves(table, np.atleast_2d(eta))
-        return float(curves.log_likelihood(self.model.cohort.outcome).sum())
+        return replace(self, baseline=baseline), np.atleast_2d(eta)
 
     def _blocks(self) -> list["Draws"]:
         size = max(1, BLOCK_SIZE // (4 * self.model.cohort.n_rows))

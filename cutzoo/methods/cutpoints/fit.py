@@ -12,6 +12,7 @@ from cutzoo.data.cohort import Cohort
 from cutzoo.data.design import variables_of
 from cutzoo.data.rules import Rule, classify
 from cutzoo.errors import DataError
+from cutzoo.methods.cutpoints.checks import replicated_survival
 from cutzoo.methods.cutpoints.draws import Draws
 from cutzoo.methods.cutpoints.model import RegressionModel
 from cutzoo.methods.cutpoints.wording import describe_fit, describe_methods
@@ -21,6 +22,7 @@ from cutzoo.posterior.cuts import CutPosterior, cut_posteriors, cutpoint_table
 from cutzoo.posterior.prediction import MOST_DRAWS_USED, Curves, Predictions, typical_row
 from cutzoo.posterior.summary import convergence_problems, interval_table, pooled, summarise
 from cutzoo.records import record
+from cutzoo.survival.observed import first_stable_time, observed_curve
 
 
 @record
@@ -152,6 +154,17 @@ class CutpointFit(Result, Predictions):
         draws = self.draws.at_most(MOST_DRAWS_USED)
         return draws.curves(table, draws.eta(table))
 
+    def predictive_check(self, times: Any = None) -> pd.DataFrame:
+        """Observed survival beside that of cohorts simulated from the model, with their 95% range.
+
+        `observed` is Kaplan-Meier's estimate, or Turnbull's for intervals.
+        """
+        points, outcome = self.prediction_times(times), self.cohort.outcome
+        replicates = replicated_survival(self.draws, points.to_numpy(), self.seed)
+        table = interval_table(replicates, list(points), "survival").rename_axis("time")
+        observed = observed_curve(outcome, first_stable_time(outcome))
+        return table.assign(observed=observed.at(points.to_numpy()))
+
     def pointwise_log_likelihood(self, rows: slice = slice(None)) -> Floats:
         """Each row's log likelihood under each pooled draw, in the data's time unit."""
         if self.prior_only:
@@ -159,7 +172,10 @@ class CutpointFit(Result, Predictions):
         return self.draws.log_likelihood(rows)
 
     def plug_in_log_likelihood(self) -> float:
-        return self.draws.plug_in_log_likelihood()
+        """The log likelihood at the centre of the posterior, for DIC."""
+        centre, eta = self.draws.plug_in()
+        curves = centre.curves(self.cohort.table, eta)
+        return float(curves.log_likelihood(self.cohort.outcome).sum())
 
     def leave_one_out_log_likelihood(self, rows: slice = slice(None)) -> Floats:
         """As `pointwise_log_likelihood`, with the nearest cut summed out, for PSIS-LOO."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ class RegressionModel:
     splines: dict[str, SplineBasis]
 
     @classmethod
-    def describe(cls, cohort: Cohort, family: str) -> "RegressionModel":
+    def describe(cls, cohort: Cohort, family: str, knots: Any = None) -> "RegressionModel":
         design, table = cohort.design, cohort.table
         if family not in STEP_FAMILIES:
             raise DataError(f"family must be one of {listing(STEP_FAMILIES, 9)}, not {family!r}.")
@@ -53,7 +54,13 @@ class RegressionModel:
             )
         n_strata = len(np.unique(design.stratum(table)))
         starts = np.zeros(int(family == "exponential"))
-        if family == "piecewise":
+        if knots is not None:
+            starts = np.append(0.0, knots)
+            if family != "piecewise" or len(starts) > 100 or not np.all(np.diff(starts) > 0):
+                raise DataError(
+                    'knots takes up to 99 rising times above 0, for family="piecewise".'
+                )
+        elif family == "piecewise":
             starts = choose_piece_starts(cohort.outcome, n_strata)
         splines = {
             column: SplineBasis.learn(table[column].to_numpy(), column)

@@ -51,8 +51,9 @@ def outcome_data(
 
 def cut_data(model: RegressionModel, space: Coordinates, rows: Ints) -> dict[str, Any]:
     """The rest of step.stan's data, for rows in the given order. Stan counts from 1."""
-    names = "marker fewest_rows n_gaps log_gap_prior rows_below spaced_gaps order steps spans splits lifts"
-    data: dict[str, Any] = {name: [] for name in names.split()}
+    by_cut = ("marker", "fewest_rows", "n_gaps", "log_gap_prior", "rows_below", "spaced_gaps")
+    layout = ("order", "steps", "spans", "splits", "lifts")
+    data: dict[str, Any] = {name: [] for name in (*by_cut, *layout)}
     for number, cut in enumerate(model.cohort.design.cuts, start=1):
         marker, arm = model.cohort.table[cut.column].to_numpy()[rows], arms(model, cut)[0][rows]
         gaps = candidate_gaps(marker, cut)

@@ -1,0 +1,177 @@
+"""Figures of a step model, or of one of its rivals."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from cutzoo.data.design import variables_of
+from cutzoo.errors import DataError
+from cutzoo.methods.cutpoints.checks import replicated_survival, risk_in_bands
+from cutzoo.methods.cutpoints.wording import comparisons
+from cutzoo.methods.groups import groups_of
+from cutzoo.methods.printout import format_cell
+from cutzoo.posterior.cuts import CutPosterior
+from cutzoo.posterior.summary import LOWER, UPPER
+from cutzoo.present.plots import canvas, curves, forest
+from cutzoo.present.plots.marker_axis import even_points, marker_axis
+from cutzoo.present.plots.trace import plot_trace
+
+if TYPE_CHECKING:
+    from cutzoo.methods.cutpoints import CutpointFit
+
+PATIENT_BINS, CUT_BINS, CURVE_POINTS = 30, 90, 400
+EVENTS_PER_BAND, FEWEST_BANDS, MOST_BANDS = 20, 4, 12
+PATIENT_COLOUR = "#d9d9d9"
+
+
+def plot_cuts(result: Any, ax: Any = None) -> list[Axes]:
+    """The posterior of each cut, with its median and 95% interval, over the patients' values."""
+    markers: dict[str, list[CutPosterior]] = {}
+    for cut in result.cut_posteriors:
+        markers.setdefault(cut.variable.column, []).append(cut)
+    axes = canvas.panels(ax, len(markers), height=3.2 if len(markers) < 3 else None)
+    for each, (column, cuts) in zip(axes, markers.items(), strict=True):
+        values, gaps = cuts[0].marker, cuts[0].gaps
+        marker_axis(each, np.append(values, [gaps.lower[0], gaps.upper[-1]]), column)
+        patients = _histogram(each, values, PATIENT_BINS, 0.6, color=PATIENT_COLOUR)
+        titles, posteriors = [], []
+        for cut in cuts:
+            colour = canvas.line_style(cut.position)["color"]
+            posteriors.append(_histogram(each, cut.draws, CUT_BINS, 1.0, color=colour, alpha=0.75))
+            lower, median, upper = np.quantile(cut.draws, [LOWER, 0.5, UPPER])
+            height = -0.06 * (1 + cut.position)
+            each.plot([lower, upper], [height, height], color=colour, linewidth=2)
+            each.plot(median, height, "o", color=colour, markersize=5)
+            doubt = (
+                "\nnot located" if cut.repeats_prior() else "\nseveral modes" * bool(cut.alerts())
+            )
+            titles.append("{} ({} to {})".format(*map(format_cell, (median, lower, upper))) + doubt)
+        each.set_title("Cut at " + "\nand ".join(titles), fontsize=9, loc="left")
+        each.set(ylim=(-0.06 * (len(cuts) + 1), 1.25), yticks=[])
+        each.spines["left"].set_visible(False)
+        if each is axes[0]:
+            entries = [(posteriors[0], "Posterior"), (patients, "Patients")]
+            canvas.legend(
+                each, entries, loc="upper right", ncols=2, handlelength=1, columnspacing=1
+            )
+    return axes
+
+
+def _histogram(ax: Axes, values: Any, bins: int, height: float, **style: Any) -> Artist:
+    edges = even_points(ax, bins + 1)
+    counts = np.histogram(values, edges)[0]
+    return ax.stairs(height * counts / counts.max(), edges, fill=True, linewidth=0, **style)
+
+
+def plot_survival(result: "CutpointFit", ax: Any = None, marker: str | None = None) -> Any:
+    """Observed survival in the groups that each rule makes, with the numbers at risk."""
+    cohort = result.cohort
+    rules = [rule for rule in result.rules if marker in (None, rule.column)]
+    if not rules:
+        raise DataError(f"The model has no cut in column '{marker}'.")
+    axes = canvas.panels(ax, len(rules), columns=1, height=4.6)
+    for each, rule in zip(axes, rules, strict=True):
+        group, labels = rule.group(cohort.table[rule.column]), rule.labels
+        cut = next(cut for cut in cohort.design.cuts if cut.column == rule.column)
+        if treatment := cohort.design.treatment_of(cut):
+            arm, arms = groups_of(cohort, treatment)
+            group, labels = group * len(arms) + arm, [f"{a}, {b}" for a in labels for b in arms]
+        curves.plot_groups(cohort.outcome, group, labels, each, time_label=_time_label(result))
+    return axes
+
+
+def plot_effects(result: "CutpointFit", ax: Axes | None = None, measure: str | None = None) -> Axes:
+    """Each term's ratio with its 95% interval, averaged over the cuts."""
+    effects = result.effects(measure)
+    labels = [
+        text if " ≥ " in text and "," not in text else name
+        for name, text in zip(effects.index, comparisons(result), strict=True)
+    ]
+    return forest.plot_forest(effects, ax, labels=labels)
+
+
+def plot_risk(result: "CutpointFit", ax: Any = None, marker: str | None = None) -> list[Axes]:
+    """Risk along each marker: the model with its 95% band, and the patients in quantile bands."""
+    columns = _continuous_columns(result) if marker is None else [marker]
+    axes = canvas.panels(ax, len(columns))
+    for each, column in zip(axes, columns, strict=True):
+        draw_risk(each, column, {"Model": result}, legend=each is axes[0])
+    return axes
+
+
+def draw_risk(ax: Axes, column: str, fits: dict[str, "CutpointFit"], legend: bool = True) -> None:
+    """Each fit's ratio along a marker, over the first fit's estimate in each band of it."""
+    first = next(iter(fits.values()))
+    first.marker_effect(column, [])  # refuses a column that the model lacks
+    values = first.cohort.table[column].to_numpy()
+    marker_axis(ax, values, column)
+    points = np.union1d(even_points(ax, CURVE_POINTS), np.quantile(values, np.linspace(0, 1, 101)))
+    entries = []
+    for index, (label, fit) in enumerate(fits.items()):
+        effect = fit.marker_effect(column, points)
+        entries.append((canvas.band(ax, points, np.exp(effect), **canvas.line_style(index)), label))
+        if fit is first:
+            own_effect = np.interp(values, points, effect.mean(axis=0))
+    if not first.prior_only:
+        count = int(np.clip(first.n_events // EVENTS_PER_BAND, FEWEST_BANDS, MOST_BANDS))
+        bands = risk_in_bands(first.draws, column, own_effect, count)
+        middle, lower, upper = np.exp(bands[["estimate", "lower", "upper"]].to_numpy().T)
+        ax.vlines(bands["marker"], lower, upper, color=canvas.INK, linewidth=0.9)
+        (dots,) = ax.plot(bands["marker"], middle, "o", color=canvas.INK, markersize=3.5)
+        entries.append((dots, "Patients, in bands"))
+    ax.axhline(1, color=canvas.MUTED, linewidth=0.8, zorder=0)
+    ax.set_yscale("log")
+    left, right = even_points(ax, 101)[[1, -2]]
+    ax.set_xlim(2 * values.min() - left, 2 * values.max() - right)
+    canvas.ratio_ticks(ax.yaxis)
+    ax.set_ylabel(f"{str(first.effects().columns.name).capitalize()} vs the average", fontsize=9)
+    if legend:
+        canvas.legend(ax, entries)
+
+
+def plot_check(result: "CutpointFit", ax: Axes | None = None) -> Axes:
+    """Observed survival, against the 95% range of cohorts simulated from the model."""
+    simulated = {"Simulated": lambda times: replicated_survival(result.draws, times, result.seed)}
+    return curves.plot_fitted(result.cohort.outcome, simulated, ax, time_label=_time_label(result))
+
+
+def plot_total_time_on_test(result: "CutpointFit", ax: Axes | None = None) -> Axes:
+    """Total time on test: a curve on one side of the diagonal suits a Weibull hazard."""
+    return curves.plot_total_time_on_test(result.cohort.outcome, ax)
+
+
+def _time_label(result: "CutpointFit") -> str:
+    response = result.cohort.formula.response
+    return "Time" if response.right else response.time
+
+
+def _continuous_columns(result: "CutpointFit") -> list[str]:
+    """The markers or, in a model without any, the other columns that take many values."""
+    design, table = result.cohort.design, result.cohort.table
+    markers = [variable.column for variable in (*design.cuts, *design.splines)]
+    columns = dict.fromkeys(variable.column for variable in variables_of(design.terms))
+    numeric = [name for name in columns if name not in design.levels and table[name].nunique() > 4]
+    return markers or numeric[:9]
+
+
+def kinds_for(result: "CutpointFit") -> list[str]:
+    needs = {
+        "cuts": result.rules,
+        "survival": result.rules,
+        "risk": _continuous_columns(result),
+        "effects": result.model.term_names,
+    }
+    return [kind for kind in PLOTS if needs.get(kind, True)]
+
+
+PLOTS = {
+    "cuts": plot_cuts,
+    "survival": plot_survival,
+    "risk": plot_risk,
+    "effects": plot_effects,
+    "check": plot_check,
+    "ttt": plot_total_time_on_test,
+    "trace": plot_trace,
+}
