@@ -21,6 +21,7 @@ _PUBLIC = {
     "methods.partition": ["Partition", "optimal_partition"],
     "methods.screen": ["screen"],
     "methods.threshold": ["ThresholdAssessment", "assess_threshold"],
+    "methods.validation": ["CrossValidation", "RuleValidation", "cross_validate", "validate_rule"],
     "posterior.comparison": ["compare", "with_log_likelihood"],
     "posterior.priors": ["Gamma", "Normal", "Uniform"],
     "posterior.storage": ["load_fit"],

@@ -18,6 +18,8 @@ VERBS = {
     "cutpoints": "Bayesian cut points, with their uncertainty",
     "partition": "the best partition in a Cox model, with honest p-values",
     "equal-hr": "two cuts of equal hazard on a U-shaped curve",
+    "cross-validate": "which way of cutting a marker predicts held-out patients best?",
+    "validate": "a frozen rule in an outside cohort",
     "screen": "many markers against one outcome, with FDR",
     "lifetime": "parametric lifetime families",
     "cure": "mixture cure models, with variable selection",

@@ -1,0 +1,154 @@
+"""From a cohort to a pair of cuts with its uncertainty, by the search or by the posterior."""
+
+from dataclasses import field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.cohort import Cohort
+from cutzoo.data.formula import Kind, Variable
+from cutzoo.data.outcome import without_zero_times
+from cutzoo.errors import DataError
+from cutzoo.methods.partition.model import step_model
+from cutzoo.parallel import seeded_map
+from cutzoo.records import record
+from cutzoo.survival.gaps import FEWEST_ROWS
+from cutzoo.survival.splines import FEWEST_VALUES, SplineBasis
+from cutzoo.survival.u_shape.pairs import DrawnShapes, drawn_shapes
+from cutzoo.survival.u_shape.search import EqualSearch
+
+if TYPE_CHECKING:
+    from cutzoo.methods.cutpoints import CutpointFit
+
+ALPHA = 0.05
+MOST_CELLS = 400  # of neighbouring marker values, at which each drawn curve is read
+MOST_CURVES = 4_000
+MOST_FITTED_PAIRS = 200
+
+
+@record
+class Estimates:
+    """What was found; with no cuts, `places` is empty.
+
+    Attributes
+    ----------
+    places
+        The low cut, the high cut and the nadir.
+    draws
+        (draw, 3): the same in each resample, or in each posterior curve that is a U.
+    candidates
+        (pair, 2): the cuts that the search chose from.
+    log_effects
+        (contrast, 3): corrected log hazard ratios and their limits.
+    n_failed
+        Resamples without a pair.
+    probabilities
+        The posterior's, of a U and of an inverted U.
+    """
+
+    places: Floats = field(default_factory=partial(np.empty, 0))
+    draws: Floats = field(default_factory=partial(np.empty, (0, 3)))
+    candidates: Floats = field(default_factory=partial(np.empty, (0, 2)))
+    log_effects: Floats = field(default_factory=partial(np.empty, (0, 3)))
+    n_failed: int = 0
+    probabilities: tuple[float, float] = (np.nan, np.nan)
+
+
+def search_of(cohort: Cohort, ties: str = "efron") -> tuple[EqualSearch, SplineBasis]:
+    """The arrays of the cohort's one marker, and the spline that smooths it."""
+    design = cohort.design
+    if len(design.cuts) != 1 or design.cuts[0].n > 2 or design.cuts[0].between or design.treatment:
+        raise DataError(
+            "equal_hr finds two cuts in one marker. Write the marker once as cut(x), with no "
+            "n= above 2, between= or interaction."
+        )
+    column = design.cuts[0].column
+    if sum(variable.column == column for term in design.terms for variable in term) > 1:
+        raise DataError(f"Column '{column}' is the marker, so it cannot also be an adjuster.")
+    model = step_model(cohort, ties)
+    gaps = replace(model.markers[0], n_cuts=2)
+    if len(gaps) + 1 < FEWEST_VALUES or not gaps.count(FEWEST_ROWS):
+        raise DataError(
+            f"Column '{column}' has {len(gaps) + 1:,} distinct values in {cohort.n_rows:,} rows. A "
+            f"curve with two cuts needs {FEWEST_VALUES} values, and three groups of at least "
+            f"{FEWEST_ROWS} rows. Use the column as a plain term, or as C({column})."
+        )
+    basis = SplineBasis.learn(gaps.values, column)
+    return EqualSearch(replace(model, markers=(gaps,)), basis.matrix(gaps.values)), basis
+
+
+def estimates_by_search(
+    search: EqualSearch, bootstrap: int, seed: int, n_jobs: int | None
+) -> Estimates:
+    sign = search.ends.sign
+    if not len(places := search.places(sign)):
+        return Estimates()
+    resampled = []
+    if bootstrap:
+        redo = partial(_resampled_places, search, sign)
+        resampled = seeded_map(redo, bootstrap, seed=seed, n_jobs=n_jobs, label="Bootstrap")
+    draws = np.reshape([each for each in resampled if len(each)], (-1, 3))
+    pairs = search.pairs(sign)
+    effects = search.averaged_effects(pairs)
+    return Estimates(places, draws, search.gaps.cuts[pairs], effects, bootstrap - len(draws))
+
+
+def _resampled_places(search: EqualSearch, sign: int, _: int, rng: np.random.Generator) -> Floats:
+    n_rows = search.gaps.n_rows
+    rows = np.sort(rng.integers(n_rows, size=n_rows))
+    return search.take(rows).places(sign) if search.model.sets.event[rows].any() else np.empty(0)
+
+
+def sampled_cohort(cohort: Cohort) -> Cohort:
+    """The cohort as a Stan model needs it, with no time of 0."""
+    outcome, notes = without_zero_times(cohort.outcome)
+    return replace(cohort, outcome=outcome, notes=cohort.notes + notes)
+
+
+def uncut(cohort: Cohort, kind: Kind) -> Cohort:
+    """The same rows, with a line or a spline in place of each unknown cut."""
+    terms = tuple(
+        tuple(Variable(kind, each.column) if each.is_unknown_cut else each for each in term)
+        for term in cohort.formula.terms
+    )
+    return cohort.with_terms(tuple(dict.fromkeys(terms)))
+
+
+def spline_posterior(cohort: Cohort, chains: int, draws: int | None, seed: int) -> "CutpointFit":
+    from cutzoo.methods.cutpoints import fit_cohort
+
+    smooth = uncut(sampled_cohort(cohort), "spline")
+    return fit_cohort(smooth, family="piecewise", chains=chains, draws=draws, seed=seed)
+
+
+def estimates_by_posterior(search: EqualSearch, fit: "CutpointFit", alpha: float) -> Estimates:
+    """The pair on each drawn curve. Cuts are given if the arms pass and most curves are a U."""
+    gaps, sign = search.gaps, search.ends.sign
+    positions = gaps.spread_positions(1, MOST_CELLS)
+    cell = gaps.group(positions)
+    counts = np.bincount(cell)
+    middles = np.sort(gaps.values)[counts.cumsum() - (counts + 1) // 2]
+    curves = _thinned(fit.marker_effect(fit.cohort.design.splines[0].column, middles), MOST_CURVES)
+    weights = np.bincount(cell, search.fit.point.expected)
+    shapes: dict[int, DrawnShapes] = {
+        each: drawn_shapes(each * curves, counts, weights) for each in (1, -1)
+    }
+    probabilities = float(shapes[1].is_u.mean()), float(shapes[-1].is_u.mean())
+    is_u, nadir, pair = shapes[sign]
+    if search.ends.p_monotone > alpha or is_u.mean() <= 0.5:
+        return Estimates(probabilities=probabilities)
+    pairs: Ints = positions[pair[is_u]]
+    draws = np.column_stack([gaps.cuts[pairs], middles[nadir[is_u]]])
+    fitted, repeats = np.unique(_thinned(pairs, MOST_FITTED_PAIRS), axis=0, return_counts=True)
+    return Estimates(
+        places=np.quantile(draws, 0.5, axis=0, method="lower"),
+        draws=draws,
+        log_effects=search.averaged_effects(fitted, repeats / repeats.sum()),
+        probabilities=probabilities,
+    )
+
+
+def _thinned(draws: np.ndarray, most: int) -> np.ndarray:
+    return draws[:: -(-len(draws) // most)]

@@ -1,0 +1,247 @@
+"""The result of `equal_hr`."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.cohort import Cohort
+from cutzoo.data.rules import Rule, classify
+from cutzoo.errors import DataError
+from cutzoo.methods.equal_hr import wording
+from cutzoo.methods.equal_hr.estimates import Estimates, search_of
+from cutzoo.methods.printout import Printout
+from cutzoo.methods.result import Result
+from cutzoo.records import record
+from cutzoo.survival.cox import CoxFit
+from cutzoo.survival.cox.residuals import proportionality_test
+from cutzoo.survival.splines import SplineBasis
+from cutzoo.survival.u_shape.arms import EndTests
+from cutzoo.survival.u_shape.search import EqualSearch
+
+if TYPE_CHECKING:
+    from cutzoo.methods.cutpoints import CutpointFit
+
+COLUMNS = ["estimate", "lower", "upper"]
+SHARES = [0.5, 0.025, 0.975]
+CURVE_POINTS = 101
+
+
+@record
+class EqualHR(Result):
+    """Two cuts of equal hazard, or the reason why there are none.
+
+    Attributes
+    ----------
+    p_value
+        Against no effect of the marker. The test looks at no cut, so the search cannot flatter it.
+    p_nonlinear
+        Against a log hazard that is a straight line in the marker.
+    degrees_of_freedom
+        Those that the AIC gave to the Cox spline.
+    posterior
+        For ``method="posterior"``, the fit of the Stan spline.
+    """
+
+    plots: ClassVar[str] = "equal_hr"
+    likelihood_kind: ClassVar[str] = "partial"
+
+    cohort: Cohort
+    ties: str
+    alpha: float
+    p_value: float
+    p_nonlinear: float
+    ends: EndTests
+    basis: SplineBasis
+    spline_coef: Floats
+    spline_covariance: Floats
+    degrees_of_freedom: float
+    estimates: Estimates
+    posterior: "CutpointFit | None"
+    seed: int
+
+    @property
+    def marker(self) -> str:
+        return self.cohort.design.cuts[0].column
+
+    @property
+    def method(self) -> str:
+        return "search" if self.posterior is None else "posterior"
+
+    @property
+    def shape(self) -> str:
+        """``"U"``, ``"inverted U"``, or ``"none"`` when no cuts are given."""
+        return wording.SHAPES[self.ends.sign] if self.rules else "none"
+
+    @property
+    def reason(self) -> str:
+        """Why cuts are given, or why not."""
+        return wording.reason(self)
+
+    @property
+    def p_monotone(self) -> float:
+        """Against a hazard that only rises, only falls or stays level."""
+        return self.ends.p_monotone
+
+    @property
+    def probability_u(self) -> float:
+        """The posterior probability of a U; NaN after a search."""
+        return self.estimates.probabilities[0]
+
+    @property
+    def probability_inverted_u(self) -> float:
+        return self.estimates.probabilities[1]
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        cuts, values = self.estimates.places[:2], self.cohort.table[self.marker]
+        return (Rule.for_values(self.marker, cuts, values),) if len(cuts) else ()
+
+    @property
+    def reference_group(self) -> int:
+        """Hazard ratios are against the middle group."""
+        return 1
+
+    def cutpoints(self) -> pd.DataFrame:
+        """The low and the high cut with 95% intervals; empty if the curve is not a U."""
+        return self._places.iloc[:2].copy()
+
+    def nadir(self) -> pd.DataFrame:
+        """Where the hazard is lowest, or for an inverted U highest, with its 95% interval."""
+        return self._places.iloc[2:].copy()
+
+    @cached_property
+    def _places(self) -> pd.DataFrame:
+        places, draws = self.estimates.places, self.estimates.draws
+        lower = upper = np.full(len(places), np.nan)
+        if len(draws):
+            lower = np.minimum(np.quantile(draws, SHARES[1], axis=0, method="lower"), places)
+            upper = np.maximum(np.quantile(draws, SHARES[2], axis=0, method="higher"), places)
+            # A cut stands for its whole gap, which for a coarse marker is most of its uncertainty.
+            values = np.unique(self.cohort.table[self.marker])
+            lower[:2] = values[np.searchsorted(values, lower[:2]) - 1]
+            upper[:2] = values[np.searchsorted(values, upper[:2])]
+        names = [f"{self.marker}[1]", f"{self.marker}[2]", self.marker][: len(places)]
+        table = pd.DataFrame(np.column_stack([places, lower, upper]), names, COLUMNS)
+        if self.posterior is not None:
+            table["mean"] = [each.mean() for each in draws.T[: len(places)]]
+            table["mode"] = [_half_sample_mode(each) for each in draws.T[: len(places)]]
+        return table
+
+    def effects(self) -> pd.DataFrame:
+        """Hazard ratios of the low and the high group against the middle one, and of adjusters.
+
+        `estimate` and its interval are averaged over pairs of cuts; `apparent` is the plain refit.
+        """
+        names, log_ratios = [], np.empty((0, 4))
+        if self.rules:
+            names = [f"{self.marker}[low]", f"{self.marker}[high]", *self.cohort.design.names]
+            apparent = self._search.contrasts @ self._refit.coef
+            log_ratios = np.column_stack([self.estimates.log_effects, apparent])
+        columns = pd.Index([*COLUMNS, "apparent"], name="hazard ratio")
+        with np.errstate(over="ignore"):
+            return pd.DataFrame(np.exp(log_ratios), names, columns)
+
+    def curve(self, values: Any = None) -> pd.DataFrame:
+        """The smooth hazard ratio against the cohort's average, with its pointwise 95% band.
+
+        Parameters
+        ----------
+        values
+            Where to read it; by default at the marker's percentiles.
+        """
+        observed = self.cohort.table[self.marker].to_numpy(float)
+        if values is None:
+            values = np.unique(np.quantile(observed, np.linspace(0, 1, CURVE_POINTS)))
+        values = np.ravel(values).astype(float)
+        if not ((values >= observed.min()) & (values <= observed.max())).all():
+            raise DataError(
+                f"The curve of '{self.marker}' is known only from {observed.min():g} to "
+                f"{observed.max():g}. Give values in that range."
+            )
+        if self.posterior is None:
+            rows = self.basis.matrix(values) - self.basis.matrix(observed).mean(axis=0)
+            error = np.sqrt(np.sum(rows @ self.spline_covariance * rows, axis=1))
+            log_ratios = (rows @ self.spline_coef)[:, None] + np.outer(error, ndtri(SHARES))
+        else:
+            draws = self.posterior.marker_effect(self.marker, values)
+            log_ratios = np.quantile(draws, SHARES, axis=0).T
+        index, columns = pd.Index(values, name=self.marker), pd.Index(COLUMNS, name="hazard ratio")
+        with np.errstate(over="ignore"):
+            return pd.DataFrame(np.exp(log_ratios), index, columns)
+
+    def candidates(self) -> pd.DataFrame:
+        """Each pair that the search tried: its cuts, the curve's height there, and its AIC."""
+        cuts = self.estimates.candidates
+        table = pd.DataFrame(cuts, columns=["low", "high"]).assign(hazard_ratio=np.nan, aic=np.nan)
+        if len(cuts):
+            heights = self.curve(cuts)["estimate"].to_numpy().reshape(cuts.shape)
+            log_likelihood = self._search.fit_pairs(self._positions(cuts)).value
+            table["hazard_ratio"] = np.sqrt(heights.prod(axis=1))
+            table["aic"] = 2 * len(self._refit.coef) - 2 * log_likelihood
+        return table.sort_values("hazard_ratio", ignore_index=True)
+
+    @property
+    def log_likelihood(self) -> float:
+        """The maximum log partial likelihood at the cuts; NaN without them."""
+        return self._refit.log_likelihood if self.rules else np.nan
+
+    @property
+    def aic(self) -> float:
+        """That of the three groups and the adjusters. It does not pay for the cuts."""
+        return self._refit.aic if self.rules else np.nan
+
+    @cached_property
+    def p_proportional(self) -> float:
+        """The Schoenfeld test that the groups' hazard ratios are constant in time."""
+        if not self.rules or self._refit.unbounded.any():
+            return np.nan
+        steps = np.arange(len(self._refit.coef))[-2:]
+        return float(proportionality_test(self._refit, [steps]).p_value[0])
+
+    def classify(self, data: pd.DataFrame) -> pd.DataFrame:
+        """Each row's group: low, middle or high."""
+        if not self.rules:
+            raise DataError(f"There is no rule to classify by. {self.reason}")
+        return classify(self.rules, data)
+
+    @property
+    def idata(self) -> Any:
+        """The spline's draws as ArviZ's tree; None after a search."""
+        return self.posterior and self.posterior.idata
+
+    def summary(self) -> pd.DataFrame:
+        """The posterior of the spline model's parameters."""
+        if self.posterior is None:
+            raise DataError("Only method='posterior' has a summary; see cutpoints() and effects().")
+        return self.posterior.summary()
+
+    @cached_property
+    def _search(self) -> EqualSearch:
+        return search_of(self.cohort, self.ties)[0]
+
+    @cached_property
+    def _refit(self) -> CoxFit:
+        return self._search.model.fit(self._positions(self.estimates.places[:2]))
+
+    def _positions(self, cuts: Floats) -> Ints:
+        return np.searchsorted(self._search.gaps.upper, cuts)
+
+    def printout(self) -> Printout:
+        return wording.describe_result(self)
+
+    def methods_paragraph(self) -> str:
+        return wording.describe_methods(self)
+
+
+def _half_sample_mode(draws: Floats) -> float:
+    """Keep the narrowest half of the draws, again and again."""
+    kept = np.sort(draws)
+    while len(kept) > 2:
+        half = len(kept) // 2
+        start = np.argmin(kept[half:] - kept[:-half])
+        kept = kept[start : start + half + 1]
+    return float(kept[0])

@@ -1,0 +1,15 @@
+"""Checks of the keywords that several methods take."""
+
+from numbers import Integral
+from typing import Any
+
+from cutzoo.errors import DataError
+
+
+def check_count(name: str, value: Any, least: int, most: int) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise DataError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")

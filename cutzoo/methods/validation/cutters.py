@@ -1,0 +1,110 @@
+"""The ways of cutting a marker that `cross_validate` knows by name."""
+
+from collections.abc import Callable
+from functools import partial
+
+from cutzoo.arrays import Floats
+from cutzoo.data.cohort import Cohort
+from cutzoo.data.rules import Rule
+from cutzoo.errors import DataError
+from cutzoo.methods.equal_hr.estimates import (
+    ALPHA,
+    estimates_by_posterior,
+    sampled_cohort,
+    search_of,
+    spline_posterior,
+)
+from cutzoo.methods.partition import best_rules
+from cutzoo.methods.partition.model import cohort_risk_sets
+from cutzoo.survival.search.comparators import minimum_p_cuts, quantile_cuts
+
+Rules = tuple[Rule, ...]
+Cutter = Callable[[Cohort, int], Rules]  # the training rows, and a seed
+
+# A fold needs only the posterior's median, whose error is small beside that between folds.
+FOLD_DRAWS = 300
+
+
+def _rules(column: str, cuts: Floats) -> Rules:
+    distinct = set(cuts)
+    return (Rule.for_values(column, distinct),) if distinct else ()
+
+
+def _at_quantiles(shares: tuple[float, ...], cohort: Cohort, seed: int) -> Rules:
+    columns = [cut.column for cut in cohort.design.cuts]
+    found = (_rules(name, quantile_cuts(cohort.table[name].to_numpy(), shares)) for name in columns)
+    return sum(found, ())
+
+
+def _minimum_p(cohort: Cohort, seed: int) -> Rules:
+    sets, adjusters = cohort_risk_sets(cohort), cohort.design.matrix(cohort.table)
+    found: Rules = ()
+    for cut in cohort.design.cuts:
+        values = cohort.table[cut.column].to_numpy(float)
+        found += _rules(cut.column, minimum_p_cuts(sets, values, adjusters, by_log_rank=True))
+    return found
+
+
+def _equal_hr(cohort: Cohort, seed: int) -> Rules:
+    search, _ = search_of(cohort)
+    if search.ends.p_monotone > ALPHA:
+        return ()
+    return _rules(cohort.design.cuts[0].column, search.places(search.ends.sign)[:2])
+
+
+def _equal_hr_posterior(cohort: Cohort, seed: int) -> Rules:
+    search, _ = search_of(cohort)
+    if search.ends.p_monotone > ALPHA:
+        return ()
+    found = estimates_by_posterior(search, spline_posterior(cohort, 1, FOLD_DRAWS, seed), ALPHA)
+    return _rules(cohort.design.cuts[0].column, found.places[:2])
+
+
+def _posterior(cohort: Cohort, seed: int) -> Rules:
+    from cutzoo.methods.cutpoints import fit_cohort
+
+    rows = sampled_cohort(cohort)
+    return fit_cohort(rows, family="piecewise", chains=1, draws=FOLD_DRAWS, seed=seed).rules
+
+
+UNCUT = ("no_marker", "linear", "spline")
+CUTTERS: dict[str, Cutter] = {
+    "median": partial(_at_quantiles, (0.5,)),
+    "quartiles": partial(_at_quantiles, (0.25, 0.75)),
+    "min_p": _minimum_p,
+    "partition": lambda cohort, seed: best_rules(cohort),
+    "equal_hr": _equal_hr,
+    "equal_hr_posterior": _equal_hr_posterior,
+    "posterior": _posterior,
+}
+DESCRIPTIONS = {
+    "no_marker": "the adjusters alone",
+    "linear": "the uncut marker as a straight line",
+    "spline": "the uncut marker as a penalized spline",
+    "median": "a cut at the median",
+    "quartiles": "cuts at the lower and upper quartiles",
+    "min_p": "the cut with the least log-rank p-value",
+    "partition": "the partition of greatest partial likelihood",
+    "equal_hr": "two cuts of equal hazard, where the curve is a U",
+    "equal_hr_posterior": "the posterior medians of two cuts of equal hazard",
+    "posterior": "the posterior median of each cut in a step model",
+}
+
+
+def objection(name: str, cohort: Cohort) -> str | None:
+    """Why the named method cannot be used on this formula and marker, if it cannot."""
+    if name not in DESCRIPTIONS:
+        return f"it is not one of {', '.join(DESCRIPTIONS)}."
+    if name == "spline" and (len(cohort.design.cuts) > 1 or cohort.design.treatment):
+        return "it takes one marker, with no interaction."
+    if name.startswith("equal_hr"):
+        try:
+            search_of(cohort)
+        except DataError as error:
+            return str(error)
+    return None
+
+
+def default_methods(cohort: Cohort) -> list[str]:
+    unwanted = {"equal_hr_posterior"} | ({"no_marker"} if not cohort.design.names else set())
+    return [name for name in DESCRIPTIONS if name not in unwanted and not objection(name, cohort)]

@@ -1,0 +1,210 @@
+"""`cross_validate`: repeated cross-validation that redoes each method's search in every fold."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cutzoo.arrays import Floats, Ints
+from cutzoo.data.cohort import FEATURES, Cohort, prepare_cohort
+from cutzoo.data.formula import Formula
+from cutzoo.errors import DataError, DataWarning
+from cutzoo.methods.equal_hr.estimates import uncut
+from cutzoo.methods.options import check_count
+from cutzoo.methods.partition.model import cohort_risk_sets, numbered
+from cutzoo.methods.validation import cutters
+from cutzoo.methods.validation.cutters import Cutter, Rules
+from cutzoo.methods.validation.folds_result import CrossValidation
+from cutzoo.methods.validation.frozen import FrozenCox, brier_times, frozen_terms
+from cutzoo.parallel import SEED_LIMIT, choose_seed, seeded_map
+from cutzoo.survival.scores import score_predictions
+
+Method = str | Callable[[pd.DataFrame], Any]
+
+MOST_FOLDS, MOST_REPEATS = 100, 10_000
+EVENTS_PER_FOLD = 2
+
+
+def cross_validate(
+    formula: str | Formula,
+    data: pd.DataFrame,
+    *,
+    methods: Sequence[str] | Mapping[str, Method] | None = None,
+    folds: int = 5,
+    repeats: int = 20,
+    horizon: float | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = 1,
+) -> CrossValidation:
+    """Compare ways of cutting a marker by how well they predict patients that they have not seen.
+
+    In each fold a method chooses its cuts on the other rows, a Cox model is fitted to those rows
+    at those cuts, and that model predicts the fold.
+
+    Parameters
+    ----------
+    formula
+        Such as ``"Surv(time, event) ~ cut(bmi) + age"``.
+    data
+        One row per patient. Incomplete rows are left out and counted.
+    methods
+        Any of ``"no_marker"``, ``"linear"``, ``"spline"``, ``"median"``, ``"quartiles"``,
+        ``"min_p"``, ``"partition"``, ``"equal_hr"``, ``"posterior"`` and
+        ``"equal_hr_posterior"``; by default all that suit the formula, but the last. The last two
+        run Stan. A mapping gives names to these, or to functions that take the training rows of
+        `data` and return any result with `rules`.
+    folds, repeats
+        The rows are split `repeats` times into `folds` parts, each with its share of the events.
+    horizon
+        The end of the integrated Brier score; by default when a tenth of the rows remain.
+    seed
+        Repeats a result exactly, whatever `n_jobs`.
+    n_jobs
+        Workers for the repeats; -1 for every core.
+
+    Raises
+    ------
+    DataError
+        If the formula, the data or an option cannot be used.
+    """
+    check_count("folds", folds, 2, MOST_FOLDS)
+    check_count("repeats", repeats, 1, MOST_REPEATS)
+    seed, supports = choose_seed(seed), FEATURES.keys() - {"interval", "spline"}
+    cohort = prepare_cohort(formula, data, method="cross_validate", supports=supports)
+    if not cohort.design.cuts:
+        raise DataError(
+            "cross_validate needs a marker to cut, as in cut(x). For cuts that are already fixed, "
+            "use validate_rule."
+        )
+    if cohort.n_events < EVENTS_PER_FOLD * folds:
+        raise DataError(
+            f"{cohort.n_events} events are too few for {folds} folds, which need "
+            f"{EVENTS_PER_FOLD} each. Ask for fewer folds."
+        )
+    chosen = _named_methods(methods, cohort)
+    ways = {name: _way(method, data) for name, method in chosen.items()}
+    times = brier_times(cohort.outcome, horizon)
+    task = _Repeat(cohort, ways, folds, times)
+    found = seeded_map(task, repeats, seed=seed, n_jobs=n_jobs, label="Cross-validating")
+    scores, outcomes, cuts = (
+        [row for each in part for row in each] for part in zip(*found, strict=True)
+    )
+    return CrossValidation(
+        cohort=cohort,
+        methods={
+            name: cutters.DESCRIPTIONS[method] if isinstance(method, str) else "a given function"
+            for name, method in chosen.items()
+        },
+        folds=int(folds),
+        horizon=float(times[-1]),
+        scores=pd.DataFrame(scores),
+        problems=pd.DataFrame(outcomes, columns=["method", "repeat", "fold", "error"]),
+        fold_cuts=pd.DataFrame(cuts, columns=["method", "repeat", "fold", "marker", "name", "cut"]),
+        seed=seed,
+    )
+
+
+def _named_methods(
+    methods: Sequence[str] | Mapping[str, Method] | None, cohort: Cohort
+) -> dict[str, Method]:
+    if methods is None:
+        methods = cutters.default_methods(cohort)
+    names = [methods] if isinstance(methods, str) else list(methods)
+    if not names or not all(isinstance(name, str) for name in names):
+        raise DataError("methods takes one or more names, or a mapping of names to functions.")
+    chosen = {name: methods[name] if isinstance(methods, Mapping) else name for name in names}
+    for method in chosen.values():
+        if not callable(method) and (objection := cutters.objection(str(method), cohort)):
+            raise DataError(f"The method {method!r} cannot be used: {objection}")
+    return chosen
+
+
+def _way(method: Method, data: pd.DataFrame) -> str | Cutter:
+    """A cutter, or the name of a model without cuts."""
+    if isinstance(method, str):
+        return method if method in cutters.UNCUT else cutters.CUTTERS[method]
+    return partial(_given_function, method, data)
+
+
+def _given_function(
+    function: Callable[[pd.DataFrame], Any], data: pd.DataFrame, cohort: Cohort, seed: int
+) -> Rules:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)
+        result = function(data.iloc[cohort.rows])
+    if not hasattr(result, "rules"):
+        raise TypeError(f"A method must return a result with rules, not {type(result).__name__}.")
+    markers = {cut.column for cut in cohort.design.cuts}
+    if strays := [rule.column for rule in result.rules if rule.column not in markers]:
+        raise DataError(f"It cuts column '{strays[0]}', which is not a cut() of the formula.")
+    return tuple(result.rules)
+
+
+class _Found(NamedTuple):
+    scores: list[dict[str, Any]]
+    problems: list[tuple[str, int, int, str]]
+    cuts: list[tuple[str, int, int, str, str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Repeat:
+    """One split into folds, which every method shares."""
+
+    cohort: Cohort
+    ways: dict[str, str | Cutter]
+    folds: int
+    times: Floats
+
+    def __call__(self, repeat: int, rng: np.random.Generator) -> _Found:
+        cohort, fold = self.cohort, assign_folds(self.cohort.outcome.event, self.folds, rng)
+        seeds, strata = rng.integers(SEED_LIMIT, size=self.folds), cohort.design.stratum_labels
+        risk = np.empty((len(self.ways), cohort.n_rows))
+        hazard = np.empty((len(self.ways), len(strata), self.folds, len(self.times)))
+        found = _Found([], [], [])
+        for part, seed in enumerate(seeds):
+            training, held_out = cohort.take(fold != part), cohort.table[fold == part]
+            for index, (name, way) in enumerate(self.ways.items()):
+                model, rules, problem = _train(way, training, int(seed))
+                risk[index, fold == part] = model.risk(held_out)
+                hazard[index, :, part] = model.hazard(self.times, strata)
+                if problem is not None:
+                    found.problems.append((name, repeat, part, problem))
+                for rule in rules:
+                    names = numbered(rule.column, len(rule.cuts))
+                    found.cuts.extend(
+                        (name, repeat, part, rule.column, *cut)
+                        for cut in zip(names, rule.cuts, strict=True)
+                    )
+        # Each fold has a model of its own, so rows are compared only within their fold.
+        sets = cohort_risk_sets(cohort).split(fold)
+        for name, own_risk, own_hazard in zip(self.ways, risk, hazard, strict=True):
+            flat = own_hazard.reshape(-1, len(self.times))
+            scores = score_predictions(sets, own_risk, self.times, flat)
+            found.scores.append({"method": name, "repeat": repeat, **scores._asdict()})
+        return found
+
+
+def _train(way: str | Cutter, rows: Cohort, seed: int) -> tuple[FrozenCox, Rules, str | None]:
+    """The model and its rules; and an error's text, or "" if a cutter chose to give no cuts."""
+    problem: str | None = None
+    rules: Rules = ()
+    try:
+        if way in ("linear", "spline"):
+            return FrozenCox.fit(uncut(rows, "linear" if way == "linear" else "spline")), (), None
+        if callable(way):
+            rules = way(rows, seed)
+            problem = None if rules else ""
+    except DataError as error:
+        problem = str(error)
+    return FrozenCox.fit(rows.with_terms(frozen_terms(rows.formula.terms, rules))), rules, problem
+
+
+def assign_folds(event: np.ndarray, folds: int, rng: np.random.Generator) -> Ints:
+    """Deal the shuffled events, and then the other rows, round the folds."""
+    fold = np.empty(len(event), np.int64)
+    fold[np.lexsort((rng.random(len(event)), ~event))] = np.arange(len(event)) % folds
+    return fold

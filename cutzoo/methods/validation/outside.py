@@ -1,0 +1,200 @@
+"""`validate_rule`: a frozen rule, applied to a cohort that had no part in choosing it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, ndtri
+
+from cutzoo.arrays import Floats
+from cutzoo.data.cohort import FEATURES, Cohort, prepare_cohort
+from cutzoo.data.design import variables_of
+from cutzoo.data.formula import Formula, Term, Variable
+from cutzoo.data.parser import parse_formula
+from cutzoo.data.rules import Rule
+from cutzoo.errors import DataError
+from cutzoo.methods.options import check_count
+from cutzoo.methods.partition.model import cohort_risk_sets
+from cutzoo.methods.validation.frozen import FrozenCox, brier_times, frozen_terms
+from cutzoo.methods.validation.outside_result import RuleValidation
+from cutzoo.survival.cox import fit_cox, profile_limits
+from cutzoo.survival.scores import Scores, score_predictions
+
+
+def validate_rule(
+    rule: Any,
+    data: pd.DataFrame,
+    *,
+    formula: str | Formula | None = None,
+    reference: int | None = None,
+    horizon: float | None = None,
+) -> RuleValidation:
+    """Apply cuts that were fixed beforehand to an outside cohort.
+
+    Parameters
+    ----------
+    rule
+        A result with cuts, from any method or from `load_fit`. Or, for a published rule, a
+        formula such as ``"Surv(time, event) ~ cut(bmi, at=(23, 35)) + age"``.
+    data
+        The outside cohort, in the same units. Incomplete rows are left out and counted.
+    formula
+        With a result: its formula for `data`, if the outcome's columns have other names there or
+        an adjuster is to be left out. The result fixes each ``cut(x)``.
+    reference
+        The group against which hazard ratios are given, from 0 for the lowest. By default that is
+        the lowest, or after `equal_hr` the middle one.
+    horizon
+        The end of the integrated Brier score; by default when a tenth of the rows remain.
+
+    Raises
+    ------
+    DataError
+        If the rule, the data or an option cannot be used.
+    """
+    source: Cohort | None = None
+    if isinstance(rule, str | Formula):
+        if formula is not None:
+            raise DataError("formula= goes with a fitted result; a rule in words is its own.")
+        formula, rules = _written_rules(parse_formula(rule))
+    else:
+        source, rules = _fitted_rules(rule)
+        formula = parse_formula(formula or source.formula)
+    supports = FEATURES.keys() - {"interval", "spline"}
+    cohort = prepare_cohort(formula, data, method="validate_rule", supports=supports)
+    _check_rules(rules, cohort)
+    if reference is None:
+        reference = getattr(rule, "reference_group", 0)
+    check_count("reference", reference, 0, min(len(each.cuts) for each in rules))
+
+    models = {"rule": frozen_terms(formula.terms, rules)}
+    without = frozen_terms(formula.terms, ())
+    if cohort.with_terms(without).design.names:
+        models["adjusters alone"] = without
+    origin = _origin(source, cohort)
+    times = brier_times(cohort.outcome, horizon, origin.outcome.time.max())
+    fitted = {name: FrozenCox.fit(origin.with_terms(terms)) for name, terms in models.items()}
+    measures = {name: _score(model, cohort, times) for name, model in fitted.items()}
+    if source is not None:
+        measures["rule, where it was found"] = _score(fitted["rule"], origin, times)
+        seen = pd.concat([cohort.table, source.table])
+        rules = tuple(Rule.for_values(each.column, each.cuts, seen[each.column]) for each in rules)
+    # The printed cuts make the same groups, and a formula that can be read.
+    brief = tuple(replace(each, cuts=tuple(map(float, each.printed))) for each in rules)
+    frozen = cohort.with_terms(frozen_terms(formula.terms, brief))
+    effects, comparisons, p_value = _effects(frozen, brief, reference, without)
+    return RuleValidation(
+        cohort=frozen,
+        rules=rules,
+        effect_table=effects,
+        comparisons=comparisons,
+        p_value=p_value,
+        measure_table=pd.DataFrame(list(measures.values()), list(measures)),
+        horizon=float(times[-1]),
+        source_rows=0 if source is None else source.n_rows,
+        is_same_cohort=source is not None and _same_rows(origin, cohort, rules),
+    )
+
+
+def _written_rules(formula: Formula) -> tuple[Formula, tuple[Rule, ...]]:
+    """The fixed cuts as rules, and the formula with those cuts left open."""
+    variables = variables_of(formula.terms)
+    if not any(each.at for each in variables) or any(each.is_unknown_cut for each in variables):
+        raise DataError(
+            "A rule in words gives every cut its place, as in cut(x, at=20). To search for cuts "
+            "and validate the search, use cross_validate."
+        )
+    terms = tuple(
+        tuple(Variable("cut", each.column) if each.at else each for each in term)
+        for term in formula.terms
+    )
+    rules = tuple(Rule.for_values(each.column, each.at) for each in variables if each.at)
+    return formula.with_terms(terms), rules
+
+
+def _fitted_rules(result: Any) -> tuple[Cohort, tuple[Rule, ...]]:
+    if not getattr(result, "rules", ()):
+        raise DataError(
+            "There is no rule to validate: give a result that has cuts, or a formula with "
+            f"cut(x, at=...). {getattr(result, 'reason', '')}".strip()
+        )
+    if result.cohort.outcome.has_intervals:
+        raise DataError(
+            "validate_rule refits the rule as a Cox model, which cannot use intervals. Give the "
+            "rule in words, as in Surv(time, event) ~ cut(x, at=20)."
+        )
+    return result.cohort, tuple(result.rules)
+
+
+def _check_rules(rules: tuple[Rule, ...], cohort: Cohort) -> None:
+    markers = {cut.column for cut in cohort.design.cuts}
+    if markers != {rule.column for rule in rules}:
+        cuts = " + ".join(str(Variable("cut", rule.column)) for rule in rules)
+        raise DataError(f"The formula must cut just what the rule does: {cuts}.")
+    for rule in rules:
+        values = cohort.table[rule.column]
+        sizes = np.bincount(rule.group(values), minlength=len(rule.labels))
+        if not sizes.all():
+            raise DataError(
+                f"No row is in the group {rule.labels[np.argmin(sizes)]}: column '{rule.column}' "
+                f"runs from {values.min():g} to {values.max():g}. Check its unit."
+            )
+
+
+def _origin(source: Cohort | None, cohort: Cohort) -> Cohort:
+    """The rows that the model's coefficients come from."""
+    if source is None:
+        return cohort
+    if missing := [name for name in cohort.table if name not in source.table]:
+        raise DataError(
+            f"Column '{missing[0]}' was not in the fit, so its model cannot use it. Leave it "
+            "out, or give the rule in words, as in cut(x, at=20)."
+        )
+    return source
+
+
+def _score(model: FrozenCox, cohort: Cohort, times: Floats) -> Scores:
+    known = replace(model.design, terms=model.design.known_terms)
+    own = cohort.with_terms(model.design.terms)
+    hazard = model.hazard(times, own.design.stratum_labels)
+    risk = model.risk(known.read(cohort.table))
+    return score_predictions(cohort_risk_sets(own), risk, times, hazard)
+
+
+def _effects(
+    cohort: Cohort, rules: tuple[Rule, ...], reference: int, without: tuple[Term, ...]
+) -> tuple[pd.DataFrame, tuple[str, ...], float]:
+    """Hazard ratios, what each compares, and the likelihood-ratio p-value of the rule."""
+    design, sets = cohort.design, cohort_risk_sets(cohort)
+    matrix, names, comparisons = design.matrix(cohort.table), design.names, design.comparisons
+    for rule in rules:
+        group, labels = rule.group(cohort.table[rule.column]), rule.labels
+        positions = design.positions(Variable("cut", rule.column, at=rule.cuts))
+        others = [index for index in range(len(labels)) if index != reference]
+        for position, index in zip(positions, others, strict=True):
+            matrix[:, position] = group == index
+            comparisons[position] = f"{labels[index]} vs {labels[reference]}"
+            if reference:
+                word = ("low", "middle", "high")[index] if len(labels) == 3 else index
+                names[position] = f"{rule.column}[{word}]"
+    fit = fit_cox(sets, matrix)
+    table = fit.coef[:, None] + np.outer(fit.standard_errors, ndtri([0.5, 0.025, 0.975]))
+    for index in np.flatnonzero(fit.unbounded):
+        limits = profile_limits(fit, index)
+        # The estimate lies at the infinite limit, and is NaN if both are infinite.
+        table[index] = sum(map(float, limits)), *limits
+    null = fit_cox(sets, cohort.with_terms(without).design.matrix(cohort.table))
+    gain = max(fit.log_likelihood - null.log_likelihood, 0)
+    columns = pd.Index(["estimate", "lower", "upper"], name="hazard ratio")
+    p_value = float(chdtrc(len(fit.coef) - len(null.coef), 2 * gain))
+    return pd.DataFrame(np.exp(table), names, columns), tuple(comparisons), p_value
+
+
+def _same_rows(source: Cohort, cohort: Cohort, rules: tuple[Rule, ...]) -> bool:
+    """Whether one cohort holds every row of the other, judging by time and markers."""
+    first, second = (
+        set(zip(each.outcome.time, *(each.table[rule.column] for rule in rules), strict=True))
+        for each in (source, cohort)
+    )
+    return first <= second or second <= first
