@@ -121,12 +121,10 @@ def _distinct(terms: Iterable[Term]) -> tuple[Term, ...]:
 
 
 def _fit_cox(cohort: Cohort) -> Any:
-    from cutzoo.survival.cox import fit_cox, risk_sets
+    from cutzoo.methods.partition.model import cohort_risk_sets
+    from cutzoo.survival.cox import fit_cox
 
-    outcome, design = cohort.outcome, cohort.design
-    stratum = design.stratum(cohort.table)
-    sets = risk_sets(outcome.time, outcome.event, entry=outcome.entry, stratum=stratum)
-    return fit_cox(sets, design.matrix(cohort.table))
+    return fit_cox(cohort_risk_sets(cohort, "efron"), cohort.design.matrix(cohort.table))
 
 
 def _ratios(cohort: Cohort) -> pd.DataFrame:

@@ -57,34 +57,37 @@ class Comparison(pd.DataFrame):
     @property
     def ranked_by(self) -> str:
         """``"elpd_loo"`` when every fit has a posterior, otherwise ``"aic"``."""
-        return "elpd_loo" if self.pointwise.shape[1] == len(self) else "aic"
+        return "elpd_loo" if "elpd_loo" in self else "aic"
 
     def conclusion(self) -> str:
         """Which fit is best, and which others the data cannot tell from it."""
         if self.ranked_by == "elpd_loo":
             close = -self["elpd_diff"] < np.maximum(SMALL_DIFFERENCE, 2 * self["se_diff"])
             scale = "Higher elpd_loo is better; lower waic and dic are better."
-            margin = f"{SMALL_DIFFERENCE:g} in elpd_loo, or two standard errors"
+            margin = f"{SMALL_DIFFERENCE:g} in elpd_loo or two standard errors"
         else:
             close = self["aic_diff"] < SMALL_AIC_DIFFERENCE
             scale = "Lower aic and bic are better."
             margin = f"{SMALL_AIC_DIFFERENCE:g} in aic"
         best, *rivals = map(str, self.index[close])
         if rivals:
-            return f"{best} ranks first, but is within {margin} of: {', '.join(rivals)}. {scale}"
-        return f"{best} is clearly the best of these. {scale}" if len(self) > 1 else scale
+            return (
+                f"The best is {best}, but the data cannot tell it from {' or '.join(rivals)}: it "
+                f"leads by less than {margin}. {scale}"
+            )
+        return f"The best is {best}, by a clear margin. {scale}" if len(self) > 1 else scale
 
     def methods_paragraph(self) -> str:
         """What was done, in sentences for a paper."""
         criterion = (
-            "their expected log predictive density for a left-out row, estimated by Pareto-smoothed "
-            "importance sampling, with WAIC and DIC beside it"
+            "leave-one-out cross-validation with Pareto-smoothed importance sampling, with WAIC "
+            "and DIC beside it"
             if self.ranked_by == "elpd_loo"
             else "AIC, with BIC beside it"
         )
         return (
             f"The models ({', '.join(map(str, self.index))}) were fitted to the same "
-            f"{self.cohort.n_rows:,} rows ({self.cohort.n_events:,} events) and ranked by {criterion}."
+            f"{self.cohort.n_rows:,} rows and ranked by {criterion}."
         )
 
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
@@ -139,12 +142,10 @@ def rank_fits(fits: Mapping[str, Any]) -> Comparison:
     """`compare` without its warnings, for a method that shows the `alerts` itself."""
     _check_comparable(fits)
     cohort = next(iter(fits.values())).cohort
-    criteria = {
-        name: evaluate_criteria(fit, name) for name, fit in fits.items() if _has_posterior(fit)
-    }
-    maxima = {name: fit for name, fit in fits.items() if _has_maximum(fit)}
+    by_loo = all(map(_has_posterior, fits.values()))
+    criteria = {name: evaluate_criteria(fit, name) for name, fit in fits.items() if by_loo}
+    maxima = dict(fits) if all(map(_has_maximum, fits.values())) else {}
     table = pd.concat([_posterior_table(criteria), _maximum_table(maxima, cohort.n_rows)], axis=1)
-    by_loo = len(criteria) == len(fits)
     table = table.sort_values("elpd_loo" if by_loo else "aic", ascending=not by_loo, kind="stable")
 
     doubts = {name: _doubts(fits[name], criteria.get(name)) for name in table.index}

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,9 @@ import pandas as pd
 from cutzoo.data.numerals import is_number
 from cutzoo.errors import DataError
 from cutzoo.files import PathLike, replacing
+from cutzoo.present.cli.outputs import FIGURE_SUFFIXES
 from cutzoo.present.contents import member, methods_of, printout_of, versions
 
-FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 FIGURE_DPI = 300
 # Journals refuse Type 3 fonts, and editors want text that is still text.
 FIGURE_SETTINGS: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none"}
@@ -36,12 +36,12 @@ def export_tables(result: Any, folder: PathLike) -> list[Path]:
     Returns
     -------
     list of pathlib.Path
-        The files written. A result's warnings, if it has any, are in ``warnings.csv``.
+        The files written. A result's warnings, if it has any, are in ``cutzoo_warnings.csv``.
     """
     tables = _tables(result)
     alerts = printout_of(result).alerts
     if alerts:
-        tables["warnings"] = pd.DataFrame({"warning": alerts})
+        tables["cutzoo_warnings"] = pd.DataFrame({"warning": alerts})
     target = Path(folder).expanduser()
     target.mkdir(parents=True, exist_ok=True)
     paths = [target / (re.sub(r"[^\w-]+", "_", name) + ".csv") for name in tables]
@@ -52,7 +52,7 @@ def export_tables(result: Any, folder: PathLike) -> list[Path]:
             # Excel reads UTF-8 only after a byte-order mark.
             cells.to_csv(drafts.enter_context(replacing(path)), index=False, encoding="utf-8-sig")
     if not alerts:
-        (target / "warnings.csv").unlink(missing_ok=True)
+        (target / "cutzoo_warnings.csv").unlink(missing_ok=True)
     return paths
 
 
@@ -120,7 +120,9 @@ def _tables(result: Any) -> dict[str, pd.DataFrame]:
     frames = {table.name: table.frame for table in printout_of(result).tables}
     for name in ("cutpoints", "effects", "summary"):
         if callable(method := member(result, name)):
-            frames[name] = method()
+            # A result may refuse a table that its options did not produce.
+            with suppress(DataError):
+                frames[name] = method()
     return {name: _flat(frame) for name, frame in frames.items() if len(frame)}
 
 

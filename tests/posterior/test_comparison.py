@@ -88,7 +88,7 @@ def test_loo_matches_exact_refits_and_ranks_the_true_model_first(table):
     difference = ONE.exact_leave_one_out() - TWO.exact_leave_one_out()
     assert_allclose(table["elpd_diff"], [0, difference.sum()], atol=0.15)
     assert_allclose(table["se_diff"], [0, difference.std(ddof=1) * len(DATA) ** 0.5], rtol=0.02)
-    assert table.conclusion().startswith("two is clearly the best")
+    assert table.conclusion().startswith("The best is two, by a clear margin")
     assert not table.alerts
 
 
@@ -151,8 +151,16 @@ def test_maximum_likelihood_fits_are_ranked_by_aic():
     assert ranked["aic"].to_dict() == {"b": 203, "a": 204}
     assert ranked.loc["a", "bic"] == pytest.approx(200 + 2 * np.log(120))
     assert ranked.loc["b", "aic_weight"] == pytest.approx(1 / (1 + np.exp(-0.5)))
-    assert ranked.conclusion().startswith("b ranks first, but is within 2 in aic of: a")
+    assert ranked.conclusion().startswith("The best is b, but the data cannot tell it from a:")
     assert [each.kind for each in figures(ranked)] == ["ranking"]
+
+
+def test_a_criterion_is_shown_only_if_every_fit_has_it():
+    both = Rates(DATA)
+    both.log_likelihood, both.n_parameters = -250.0, 1
+    assert {"elpd_loo", "waic", "dic", "aic", "bic"} <= set(cz.compare({"both": both}))
+    assert "aic" not in cz.compare({"both": both, "posterior": TWO})
+    assert "elpd_loo" not in cz.compare({"both": both, "maximum": maximum(-240.0, 2)})
 
 
 @pytest.mark.parametrize(

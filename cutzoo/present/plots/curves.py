@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from cutzoo.arrays import Floats, Ints
+from cutzoo.data.cohort import Cohort
 from cutzoo.data.outcome import Outcome
 from cutzoo.present.plots import canvas
 from cutzoo.survival.kaplan_meier import number_at_risk, total_time_on_test
@@ -21,6 +22,12 @@ GRID_POINTS = 120
 MOST_CENSORING_MARKS = 400
 MOST_GROUPS_WITH_BANDS = 4
 LONGEST_ROW_LABEL = 24
+
+
+def time_name(cohort: Cohort) -> str:
+    """The label of a time axis: the column's name, unless two columns hold an interval's ends."""
+    response = cohort.formula.response
+    return response.time if response.right is None else "Time"
 
 
 def plot_groups(

@@ -12,6 +12,7 @@ from cutzoo.errors import DataError, SetupError
 from cutzoo.methods import marker_checks
 from cutzoo.methods.printout import Table
 from cutzoo.present.plots import captioned, figure
+from cutzoo.present.plots.curves import time_name
 from cutzoo.present.plots.markers import plot_distribution, plot_log_cumulative_hazards
 from cutzoo.present.report.page import Block, Section
 from cutzoo.present.report.patients import split_by, traits_table
@@ -78,7 +79,7 @@ def effects_section(cohort: Cohort, rules: Sequence[Rule]) -> Section:
         scale = (
             "time ratios from a Weibull model. Below 1 is worse"
             if cohort.outcome.has_intervals
-            else "hazard ratios from a Cox model. Above 1 is worse"
+            else "hazard ratios from a Cox model with Efron's ties. Above 1 is worse"
         )
         infinite = " An empty row has no finite estimate." if frame.isna().any(axis=None) else ""
         caption = f"{rule.column}, cut and continuous, with 95% Wald limits: {scale}.{infinite}"
@@ -103,7 +104,7 @@ def assumptions_section(cohort: Cohort, rules: Sequence[Rule]) -> Section:
     groupings = [
         {label: part.outcome for label, part in split_by(cohort, rule).items()} for rule in rules
     ]
-    blocks.append(captioned(plot_log_cumulative_hazards, groupings, cohort.formula.response.time))
+    blocks.append(captioned(plot_log_cumulative_hazards, groupings, time_name(cohort)))
     return Section("Assumption checks", blocks, remark="18")
 
 

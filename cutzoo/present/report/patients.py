@@ -11,17 +11,20 @@ from cutzoo.data.cohort import Cohort
 from cutzoo.data.outcome import Outcome
 from cutzoo.data.rules import Rule
 from cutzoo.errors import DataError
+from cutzoo.methods.groups import groups_of
 from cutzoo.methods.printout import Table, format_cell
+from cutzoo.present.plots.curves import time_name
 from cutzoo.present.report.page import Block
 from cutzoo.survival.kaplan_meier import kaplan_meier, number_at_risk
 from cutzoo.survival.observed import first_stable_time, last_seen, observed_curve
 
 # Default times stop where this share of the rows is still followed.
 LEAST_SHARE_FOLLOWED = 0.1
+MOST_ARMS = 4
 
 
 def flow_blocks(cohort: Cohort) -> list[Block]:
-    outcome, unit = cohort.outcome, cohort.formula.response.time
+    outcome = cohort.outcome
     counts = {
         "In the data": cohort.n_rows + sum(cohort.excluded.values()),
         **{f"Left out: {reason}": count for reason, count in cohort.excluded.items()},
@@ -34,8 +37,8 @@ def flow_blocks(cohort: Cohort) -> list[Block]:
     follow_up = kaplan_meier(last_seen(outcome) - outcome.entry, ~outcome.event).median()
     if np.isfinite(follow_up):
         blocks.append(
-            f"Median follow-up, by reverse Kaplan-Meier, was {format_cell(follow_up)} in the unit "
-            f"of {unit}."
+            f"Median follow-up, by reverse Kaplan-Meier, was {format_cell(follow_up)}, in the "
+            "data's unit of time."
         )
     return blocks
 
@@ -77,7 +80,7 @@ def traits_table(cohort: Cohort, rule: Rule) -> Table:
 def survival_blocks(
     cohort: Cohort, rules: Sequence[Rule], times: Sequence[float] | None
 ) -> list[Block]:
-    groupings = [split_by(cohort, rule) for rule in rules] or [{"All": cohort}]
+    groupings = [_by_arm(cohort, split_by(cohort, rule)) for rule in rules] or [{"All": cohort}]
     estimate = (
         "Turnbull's estimate" if cohort.outcome.has_intervals else "Kaplan-Meier (95% limits)"
     )
@@ -87,7 +90,7 @@ def survival_blocks(
         chosen = _round_times(cohort.outcome, start) if times is None else _checked(times)
         columns = {label: _survival(part.outcome, chosen, start) for label, part in parts.items()}
         labels = [*(f"{time:g}" for time in chosen), "Median time"]
-        frame = pd.DataFrame(columns, pd.Index(labels, name=cohort.formula.response.time))
+        frame = pd.DataFrame(columns, pd.Index(labels, name=time_name(cohort)))
         given = f", given none by {start:g}" if start else ""
         caption = f"Percent without the event{given}: {estimate}, and the number at risk."
         blocks.append(Table("survival", caption, frame))
@@ -97,6 +100,18 @@ def survival_blocks(
             "expect a smaller gap between them in new patients."
         )
     return blocks
+
+
+def _by_arm(cohort: Cohort, parts: dict[str, Cohort]) -> dict[str, Cohort]:
+    """For ``cut(x) * trt``, each group divided by treatment, unless that is a quantity."""
+    treatment = cohort.design.treatment
+    if treatment is None or cohort.table[treatment.column].nunique() > MOST_ARMS:
+        return parts
+    divided = {}
+    for label, part in parts.items():
+        arm, names = groups_of(part, treatment)
+        divided |= {f"{label}, {names[i]}": part.take(arm == i) for i in np.unique(arm)}
+    return divided
 
 
 def _checked(times: Sequence[float]) -> Floats:
@@ -115,10 +130,9 @@ def _round_times(outcome: Outcome, start: float) -> Floats:
 def _survival(outcome: Outcome, times: Floats, start: float) -> list[str]:
     curve = observed_curve(outcome, start)
     at_risk = number_at_risk(times, last_seen(outcome), outcome.entry)
+    values = np.where(times < start, np.nan, curve.at(times))
     cells = []
-    for value, lower, upper, n in zip(
-        curve.at(times), *curve.limits_at(times), at_risk, strict=True
-    ):
+    for value, lower, upper, n in zip(values, *curve.limits_at(times), at_risk, strict=True):
         limits = "" if np.isnan(lower) else f" ({100 * lower:.1f} to {100 * upper:.1f})"
         cells.append("" if np.isnan(value) else f"{100 * value:.1f}{limits}; n = {n:,}")
     return [*cells, format_cell(curve.median()) or "not reached"]
