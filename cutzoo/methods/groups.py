@@ -67,7 +67,7 @@ class GroupComparison(Result):
             "Hazard ratios with 95% robust Wald and profile-likelihood limits. Above 1 is worse: "
             "the event comes earlier."
         )
-        blocks = (
+        blocks: tuple[str | Table, ...] = (
             self.cohort.describe(),
             Table("groups", "The groups, with their median times.", self.groups()),
             Table("effects", caption, effects.assign(compares=self.cohort.design.comparisons)),
@@ -105,7 +105,7 @@ def compare_groups(
     GroupComparison
     """
     from cutzoo.survival import cox
-    from cutzoo.survival.cox_residuals import robust_covariance
+    from cutzoo.survival.cox.residuals import robust_covariance
 
     cohort = prepare_cohort(formula, data, method="compare_groups", supports={"entry", "strata"})
     design, outcome = cohort.design, cohort.outcome

@@ -10,7 +10,7 @@ from cutzoo.arrays import Floats
 from cutzoo.data.design import variables_of
 from cutzoo.errors import DataError
 from cutzoo.methods.groups import groups_of
-from cutzoo.methods.lifetime_result import LifetimeResult
+from cutzoo.methods.lifetime.result import LifetimeResult
 from cutzoo.posterior.summary import LOWER, UPPER
 from cutzoo.present.plots import canvas, curves, forest, trace
 
@@ -95,8 +95,8 @@ def plot_predictive(
         ax.plot([lower, upper], [level, level], color=colour, linewidth=2)
         ax.plot(median, level, "o", color=colour, markersize=5)
     if last < end and not fit.cohort.outcome.event.all():
-        ax.axvline(last, color=canvas.MUTED, linewidth=0.8, linestyle="dotted")
-        ax.text(last, 0.6 * top, "end of follow-up", rotation=90, ha="right", color=canvas.MUTED)
+        ax.axvspan(last, end, color=canvas.MUTED, alpha=0.08, linewidth=0)
+        ax.set_title("Grey: beyond follow-up", loc="right", fontsize=9, color=canvas.MUTED)
     ax.set(xlim=(start, end), ylim=(level - 0.035 * top, top), ylabel="Predictive density")
     ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
     return ax

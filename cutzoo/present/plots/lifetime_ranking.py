@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from cutzoo.methods.lifetime_ranking import LifetimeRanking
+from cutzoo.methods.lifetime.ranking import LifetimeRanking
 from cutzoo.present.plots import canvas, comparison, curves, lifetime
 
 

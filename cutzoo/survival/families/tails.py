@@ -43,7 +43,7 @@ def continued_fraction(
     active = np.arange(first.size)
     upper, lower = first.copy(), np.zeros_like(first)
     for start in range(1, MOST_TERMS, 4):
-        change = 1.0
+        change = np.ones(active.size)
         for n in range(start, start + 4):
             numerator, denominator = term(n, *arguments)
             lower = 1 / (denominator + numerator * lower)

@@ -12,10 +12,10 @@ from scipy import special
 from cutzoo.arrays import Floats
 from cutzoo.data.outcome import Outcome
 from cutzoo.survival.families import Family
-from cutzoo.survival.families.censoring import RowLikelihood, censoring_kinds
+from cutzoo.survival.families.censoring import RowLikelihood
 from cutzoo.survival.families.family import quietly
 
-BLOCK_ROWS = 4096  # so that the arrays of one block stay in the processor's cache
+BLOCK_ROWS = 8192  # so that the arrays of one block stay in the processor's cache
 QUARTILES = np.array([0.25, 0.5, 0.75])
 
 
@@ -59,9 +59,12 @@ class LifetimeLikelihood:
     ) -> None:
         self.family, self.has_intercept = family, has_intercept
         self.n_coef = basis.shape[1]
-        order = np.argsort(censoring_kinds(outcome)[0].astype(np.int8), kind="stable")
+        # Rows of one kind then lie together, and are taken as slices.
+        order = np.argsort(outcome.is_exact + outcome.event.astype(np.int8), kind="stable")
         parts = (order[start : start + BLOCK_ROWS] for start in range(0, len(order), BLOCK_ROWS))
-        self._blocks = [(RowLikelihood(outcome.take(rows)), basis[rows]) for rows in parts]
+        self._blocks = [
+            (RowLikelihood(outcome.take(rows)), basis.take(rows, axis=0)) for rows in parts
+        ]
         self._moves, self._first, self._second = _central_differences(1 + len(family.shape_names))
 
     @quietly

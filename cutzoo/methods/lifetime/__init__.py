@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from numbers import Real
 
+import numpy as np
 import pandas as pd
 
 from cutzoo.data.cohort import Cohort, prepare_cohort
 from cutzoo.data.formula import Formula
 from cutzoo.engine.run import check_length
 from cutzoo.errors import DataError
-from cutzoo.methods.lifetime_fit import LifetimeFit
-from cutzoo.methods.lifetime_mle import LifetimeMLE
-from cutzoo.methods.lifetime_priors import PriorChoice, choose_priors
-from cutzoo.methods.lifetime_ranking import LifetimeRanking
-from cutzoo.methods.lifetime_result import LifetimeModel
-from cutzoo.methods.lifetime_sampling import sample_lifetime
+from cutzoo.methods.lifetime.fit import LifetimeFit
+from cutzoo.methods.lifetime.mle import LifetimeMLE
+from cutzoo.methods.lifetime.priors import PriorChoice, choose_priors
+from cutzoo.methods.lifetime.ranking import LifetimeRanking
+from cutzoo.methods.lifetime.result import LifetimeModel
+from cutzoo.methods.lifetime.sampling import sample_lifetime
 from cutzoo.parallel import choose_seed
 from cutzoo.survival.families import FAMILIES
 
@@ -84,10 +85,7 @@ def fit_lifetime(
     if adapt_delta is not None and not (isinstance(adapt_delta, Real) and 0 < adapt_delta < 1):
         raise DataError(f"adapt_delta must lie between 0 and 1, such as 0.99; got {adapt_delta!r}.")
     check_length(chains, draws, warmup)
-    several = isinstance(family, list | tuple) or family == "all"
-    models = _models(
-        family if isinstance(family, list | tuple) else FAMILIES if several else [family]
-    )
+    models = _models(family)
     seed = choose_seed(seed)
     cohort = prepare_cohort(
         formula, data, method="fit_lifetime", supports={"entry", "interval"}, parametric=True
@@ -114,10 +112,13 @@ def fit_lifetime(
                 adapt_delta=adapt_delta,
             )
             fits[model.name] = LifetimeFit.from_run(cohort, model, own, run, seed)
-    return LifetimeRanking(cohort, fits) if several else fits[models[0].name]
+    if isinstance(family, str) and len(models) == 1:
+        return fits[models[0].name]
+    return LifetimeRanking(cohort, fits)
 
 
-def _models(names: Sequence[str]) -> list[LifetimeModel]:
+def _models(family: str | Sequence[str]) -> list[LifetimeModel]:
+    names = list(FAMILIES) if str(family).lower() == "all" else np.ravel(family).tolist()
     if not names:
         raise DataError("family is empty. Name at least one, or use 'all'.")
     return [LifetimeModel(name) for name in dict.fromkeys(str(name).lower() for name in names)]

@@ -9,7 +9,7 @@ import numpy as np
 from cutzoo.arrays import Floats
 from cutzoo.data.cohort import Cohort
 from cutzoo.errors import DataError
-from cutzoo.methods.lifetime_result import RATE_FAMILIES, LifetimeModel
+from cutzoo.methods.lifetime.result import RATE_FAMILIES, LifetimeModel
 from cutzoo.posterior.priors import Gamma, Normal, Uniform, check_priors
 
 PriorChoice = str | Mapping[str, Any] | None
@@ -29,8 +29,8 @@ DEFAULT_SDS = {
     "ee": {"location": 2.0, "log(alpha)": 3.0},
     "ew": {"location": 2.0, "log(spread)": 1.0, "log(alpha)": 1.0},
     "bge": {"location": 2.0, "log(alpha × a)": 2.0, "log(a)": 0.5, "log(b)": 0.5},
-    "biw": {"location": 2.0, "log(spread)": 1.0, "log(a)": 1.0, "log(b)": 1.0},
-    "biw3": {"log(spread)": 1.0, "location": 2.0, "log(b)": 1.0},
+    "biw": {"location": 2.0, "log(spread)": 1.0, "log(a)": 1.0, "log(b)": 2.5},
+    "biw3": {"log(spread)": 1.0, "location": 2.0, "log(b)": 2.5},
 }
 
 

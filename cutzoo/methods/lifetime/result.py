@@ -17,7 +17,7 @@ from cutzoo.posterior.prediction import MOST_DRAWS_USED, Predictions
 from cutzoo.posterior.summary import LOWER, UPPER
 from cutzoo.records import record
 from cutzoo.survival.families import FAMILIES, Family
-from cutzoo.survival.lifetime_curves import (
+from cutzoo.survival.lifetime.curves import (
     MOMENT_ORDERS,
     LifetimeCurves,
     describe_moments,
@@ -134,7 +134,7 @@ class LifetimeResult(Predictions, Result):
         def density(curves: Any, points: Floats) -> Floats:
             return np.exp(curves.log_density(np.maximum(points, np.finfo(float).tiny)))
 
-        return self._table(data, self._times(times), "density", density, np.mean)
+        return self._table(data, self.prediction_times(times), "density", density, np.mean)
 
     def predict_time(
         self, data: pd.DataFrame | None = None, probabilities: Any = (LOWER, 0.5, UPPER)

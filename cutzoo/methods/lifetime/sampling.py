@@ -9,10 +9,10 @@ import pandas as pd
 from cutzoo.arrays import Floats
 from cutzoo.data.outcome import Outcome
 from cutzoo.engine.run import Run, run_nuts
-from cutzoo.methods.lifetime_priors import LifetimePriors
-from cutzoo.methods.lifetime_result import LifetimeModel
+from cutzoo.methods.lifetime.priors import LifetimePriors
+from cutzoo.methods.lifetime.result import LifetimeModel
 from cutzoo.survival.families import sort_by_censoring
-from cutzoo.survival.lifetime_likelihood import orthogonal_basis
+from cutzoo.survival.lifetime.likelihood import orthogonal_basis
 
 MOST_DENSE_PARAMETERS = 12
 CAUTIOUS_ADAPT_DELTA = 0.99
@@ -60,7 +60,7 @@ def sample_lifetime(
     size = len(priors.parameters) + matrix.shape[1]
     dense = size <= MOST_DENSE_PARAMETERS
     # Every coordinate is on the scale of log time, where an event brings about unit information.
-    variances = np.full(size, 1 / outcome.event.sum())
+    variances = np.full(size, 1 / (1 + outcome.event.sum()))
 
     def run(target: float) -> Run:
         return run_nuts(

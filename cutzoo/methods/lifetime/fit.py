@@ -9,9 +9,9 @@ import xarray as xr
 from cutzoo.arrays import Floats
 from cutzoo.data.cohort import Cohort
 from cutzoo.engine.run import Run
-from cutzoo.methods.lifetime_mle import LifetimeMLE
-from cutzoo.methods.lifetime_priors import ON_SAMPLED, LifetimePriors
-from cutzoo.methods.lifetime_result import RATE_FAMILIES, LifetimeModel, LifetimeResult
+from cutzoo.methods.lifetime.mle import LifetimeMLE
+from cutzoo.methods.lifetime.priors import ON_SAMPLED, LifetimePriors
+from cutzoo.methods.lifetime.result import RATE_FAMILIES, LifetimeModel, LifetimeResult
 from cutzoo.methods.printout import Printout, Table
 from cutzoo.posterior import summary as posterior
 from cutzoo.records import record
@@ -136,8 +136,8 @@ class LifetimeFit(LifetimeResult):
 
     def printout(self) -> Printout:
         caveat = (
-            " The data say little about a and b apart from the other shape, so all three depend "
-            "on their priors; predictions depend on them far less."
+            " Data seldom separate a and b from the other shape, so all three depend on their "
+            "priors. Report quantiles and effects rather than shapes."
         )
         blocks = (
             self.cohort.describe(),

@@ -12,7 +12,7 @@ from cutzoo.data.outcome import Outcome
 from cutzoo.records import record
 from cutzoo.survival.families import FAMILIES, Family
 from cutzoo.survival.families.family import quietly
-from cutzoo.survival.lifetime_likelihood import LifetimeLikelihood, orthogonal_basis, shapes_at
+from cutzoo.survival.lifetime.likelihood import LifetimeLikelihood, orthogonal_basis, shapes_at
 
 # Limits on the shape coordinates. Beyond e^12, a ridge's slope is lost in rounding error.
 RIDGE_LIMIT, SINGLE_SHAPE_LIMIT = 12.0, 20.0
@@ -26,7 +26,7 @@ FLAT_ERROR = 100.0
 
 @record
 class LifetimeMaximum:
-    """A maximum, in the coordinates of `lifetime_likelihood` and with covariates as in the data.
+    """A maximum, in the coordinates of `likelihood.py` and with covariates as in the data.
 
     `limiting` marks the coordinates that run off as the likelihood rises. A shape so marked is
     held fixed in `point_covariance`.
@@ -68,7 +68,7 @@ class LifetimeMaximum:
     @property
     def unbounded(self) -> Bools:
         """The elements of `estimate` that have no finite maximum."""
-        return (np.abs(self._jacobian[:, self.limiting]) > 0.02).any(axis=1)
+        return np.abs(self._jacobian) @ self.limiting > 0.02
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """Natural parameters from the normal approximation, which is best at median and spread."""
@@ -115,11 +115,10 @@ def maximise_likelihood(
         starts = [_plain_start(whole, centre, spread)]
     summits = sorted((_climb(pilot, start, spread) for start in starts), key=lambda s: -s.value)
     if pilot is not whole:
-        # Rare covariates can run off in a pilot that the whole data would hold.
-        starts = [starts[0], *(summit.point for summit in _distinct(summits))]
-        values = whole.values(np.array(starts))
-        chosen = np.flatnonzero(values >= values.max() - 0.01 * len(outcome) * has_ridges)
-        summits = [_climb(whole, starts[index], spread) for index in chosen[-3:]]
+        # A rare covariate can run off in the pilot, though the whole data would hold it.
+        held = [each for each in _distinct(summits) if _coefficients_held(each, whole.n_coef)]
+        starts = [summit.point for summit in held] or [starts[len(starts) // 2]]
+        summits = [_climb(whole, start, spread) for start in starts]
     best = max(summits, key=lambda summit: summit.value)
     return _describe(whole, best, back, spread)
 
@@ -135,6 +134,11 @@ def _pilot_rows(outcome: Outcome, has_ridges: bool) -> np.ndarray:
 def _distinct(summits: list[_Summit]) -> list[_Summit]:
     falls = -np.diff([summit.value for summit in summits], prepend=np.inf)
     return [summit for summit, fall in zip(summits, falls, strict=True) if fall > 1e-3][:3]
+
+
+def _coefficients_held(summit: _Summit, n_coef: int) -> bool:
+    information = -summit.hessian[:n_coef, :n_coef]
+    return bool(np.isfinite(information).all() and (np.linalg.eigvalsh(information) > 1e-3).all())
 
 
 def _plain_start(likelihood: LifetimeLikelihood, centre: float, spread: float) -> Floats:
@@ -183,7 +187,7 @@ def _climb(likelihood: LifetimeLikelihood, point: Floats, spread: float) -> _Sum
         bends, axes = np.linalg.eigh(-hessian[free][:, free])
         move = np.zeros(len(point))
         move[free] = axes @ (gradient[free] @ axes / np.maximum(np.abs(bends), 1e-12))
-        gain = gradient @ move
+        gain = float(gradient @ move)
         if gain < TOLERANCE:
             return _Summit(value, point, hessian, True)
         move /= max(1.0, np.max(np.abs(move) / reach))

@@ -10,13 +10,13 @@ from scipy import special
 from cutzoo.arrays import Floats
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.columns import listing
-from cutzoo.methods.lifetime_result import RATE_FAMILIES, LifetimeModel, LifetimeResult
+from cutzoo.methods.lifetime.result import RATE_FAMILIES, LifetimeModel, LifetimeResult
 from cutzoo.methods.printout import Printout, Table
 from cutzoo.posterior.prediction import Curves
 from cutzoo.posterior.summary import UPPER
 from cutzoo.records import record
 from cutzoo.survival.families.family import quietly
-from cutzoo.survival.lifetime_maximum import LifetimeMaximum, maximise_likelihood
+from cutzoo.survival.lifetime.maximum import LifetimeMaximum, maximise_likelihood
 
 NORMAL_DRAWS = 3_998
 
@@ -104,7 +104,7 @@ class LifetimeMLE(LifetimeResult):
         ahead, behind = (self._log_ratios(estimate + sign * step, measure) for sign in (1, -1))
         slope = (ahead - behind).T / 2e-6
         error = np.sqrt(np.diag(slope @ self.maximum.covariance @ slope.T))
-        error = np.where(self.model.coef(self.maximum.unbounded), np.nan, error)
+        error = np.where(self.model.coef(1.0 * self.maximum.unbounded), np.nan, error)
         wald = _wald(self._log_ratios(estimate, measure), error).set_axis(self.cohort.design.names)
         ratios = np.exp(wald[["estimate", "lower", "upper"]])
         return ratios.assign(p_value=wald["p_value"]).rename_axis(columns=measure)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from cutzoo.data.cohort import Cohort
 from cutzoo.errors import DataError
-from cutzoo.methods.lifetime_fit import LifetimeFit
-from cutzoo.methods.lifetime_mle import LifetimeMLE
+from cutzoo.methods.lifetime.fit import LifetimeFit
+from cutzoo.methods.lifetime.mle import LifetimeMLE
 from cutzoo.methods.printout import Printout, Table
 from cutzoo.methods.result import Result
 from cutzoo.posterior.comparison import Comparison, rank_fits

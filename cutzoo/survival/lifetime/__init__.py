@@ -1,0 +1,1 @@
+"""Lifetime regression on arrays: its likelihood, its maximum and its predictions."""
