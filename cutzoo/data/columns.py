@@ -14,7 +14,9 @@ from cutzoo.errors import DataError
 
 # Compared in lower case. "none" and "unknown" are left out: they are often real categories.
 MISSING = frozenset(
-    ["", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#null!", "#value!", "#div/0!", "missing", "'--", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"]
+    {"", ".", "-", "--", "'--", "–", "—", "?", "na", "n/a", "n.a.", "nan", "null", "<na>"}
+    | {"missing", "#n/a", "#null!", "#value!", "#div/0!", "[unknown]", "[discrepancy]"}
+    | {"[not available]", "[not applicable]", "[not evaluated]"}
 )
 MISSING_AMONG_NUMBERS = frozenset({"none", "unknown", "nd", "not done", "not available"})
 EVENT_WORDS = {
@@ -22,6 +24,7 @@ EVENT_WORDS = {
     **dict.fromkeys(("false", "f", "no", "n", "alive", "living", "censored", "censor"), 0.0),
 }
 EXAMPLES_SHOWN = 5
+MOST_BANDS = 4
 
 
 def listing(items: Iterable[Any], most: int = EXAMPLES_SHOWN) -> str:
@@ -107,8 +110,12 @@ def holds_categories(column: pd.Series) -> bool:
         return True
     numbers, stray = _read_numbers(column)
     read = ~np.isnan(numbers)
-    distinct_numbers = len(np.unique(numbers[read]))
-    return bool(stray.sum() > read.sum() and column[stray].nunique() > distinct_numbers / 2)
+    texts = column[stray].unique()
+    # A few of these are bands, such as <60 and >=60. More are measurements, such as 1,5 or 45%.
+    measured = sum(bool(re.fullmatch(r"[<>≤≥=~\s+-]*\d[\d.,\s]*%?", str(text))) for text in texts)
+    if measured > MOST_BANDS:
+        return False
+    return bool(stray.sum() > read.sum() and len(texts) > len(np.unique(numbers[read])) / 2)
 
 
 def as_categories(column: pd.Series) -> "pd.Categorical":

@@ -26,7 +26,7 @@ def parse_formula(formula: str | Formula) -> Formula:
     if isinstance(formula, Formula):
         return formula
     reader = _Reader(formula)
-    left, tilde, right = reader.code.partition("~")
+    left, tilde, right = reader.code.rpartition("~")
     if not tilde or not left.strip() or not right.strip():
         raise DataError(f"A formula has an outcome, a ~ and the terms, as in {EXAMPLE}.")
     return Formula(reader.response(left), reader.terms(right))
@@ -122,7 +122,7 @@ class _Reader:
             raise self._error("the intercept cannot be removed")
         terms = [tuple(map(self._variable, term)) for term in expanded if term != ["1"]]
         # formulaic takes `HLA-A` to mean HLA without A, which would drop a term unseen.
-        if re.search(r"-", re.sub(r"=\s*[(\[]?[^()\[\]]*", "", code)):
+        if re.search(r"-(?!\s*[\d.])", code):
             raise self._error("terms cannot be subtracted; put a name with a - in `backticks`")
         return tuple(dict.fromkeys(terms))
 

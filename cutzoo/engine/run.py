@@ -17,6 +17,7 @@ import stanio
 from cutzoo.arrays import Floats
 from cutzoo.engine.build import executable
 from cutzoo.engine.processes import run_commands, scratch_folder
+from cutzoo.engine.toolchain import find_toolchain
 from cutzoo.errors import DataError, SetupError
 from cutzoo.progress import progress
 
@@ -43,6 +44,12 @@ class Run:
     variables: dict[str, Floats]
     sample_stats: dict[str, Any]
     cpu_seconds: float
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """What a posterior records about its run."""
+        version = ".".join(map(str, find_toolchain().version))
+        return {"cmdstan_version": version, "sampling_cpu_seconds": self.cpu_seconds}
 
 
 def check_length(chains: int, draws: int, warmup: int) -> None:

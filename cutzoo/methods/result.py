@@ -42,7 +42,7 @@ class Result:
         return draw(self, kind, ax, **options)
 
     def save(self, path: PathLike) -> None:
-        """Write one netCDF file for `load_fit`. It holds the analysed rows: keep it as you do them."""
+        """Write one netCDF file for `load_fit`. It holds the analysed patient rows."""
         from cutzoo.posterior.storage import save_record
 
         save_record(self, path)

@@ -133,10 +133,7 @@ def to_idata(
         name: values.reshape(*user.shape[:2], *(len(coords[dim]) for dim in dims[name]))
         for name, values in zip(dims, flat, strict=True)
     }
-    attrs = attrs | {
-        "sampling_cpu_seconds": run.cpu_seconds,
-        "acceptance_rate": float(run.variables["acceptance_rate"].mean()),
-    }
+    attrs = attrs | run.attrs | {"acceptance_rate": float(run.variables["acceptance_rate"].mean())}
     return build_idata(posterior, dims=dims, coords=coords, attrs=attrs)
 
 

@@ -98,8 +98,8 @@ class ThresholdAssessment(Result):
         if self.verdict == "step":
             return (
                 f"The data support a threshold in {marker}: a step predicts patients' outcomes "
-                f"clearly better than a straight line, a smooth curve or no effect. It lies {step}. "
-                "Confirm it in another cohort before it guides care."
+                "clearly better than a straight line, a smooth curve or no effect. "
+                f"It lies {step}. Confirm it in another cohort before it guides care."
             )
         if self.verdict == "linear":
             return (

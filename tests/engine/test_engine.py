@@ -1,0 +1,131 @@
+"""Finding CmdStan, the cache, and what happens when a run or a build is cut short."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+import cutzoo as cz
+from cutzoo.engine import build, toolchain
+from cutzoo.engine.processes import run_commands
+from cutzoo.engine.run import evaluate
+
+LONG_FIT = """
+import cutzoo as cz
+cz.fit_cutpoints("Surv(time, event) ~ cut(age)", cz.load_dataset("nafld1"), draws=200_000, chains=2)
+"""
+
+
+@pytest.fixture
+def empty_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("CUTZOO_CACHE", str(tmp_path / "a cache"))
+    monkeypatch.delenv("CMDSTAN", raising=False)
+    monkeypatch.delenv("CUTZOO_NO_DOWNLOAD", raising=False)
+    return tmp_path
+
+
+def fake_cmdstan(folder, version):
+    folder.mkdir(parents=True)
+    (folder / "makefile").write_text(f"CMDSTAN_VERSION := {version}\n")
+    return folder
+
+
+def test_the_users_own_cmdstan_comes_first(empty_home, monkeypatch):
+    for version in ("2.9.0", "2.37.0", "2.40.1"):
+        fake_cmdstan(empty_home / ".cmdstan" / f"cmdstan-{version}", version)
+    assert toolchain.find_toolchain().version == (2, 40, 1)
+    monkeypatch.setenv("CMDSTAN", str(empty_home / ".cmdstan" / "cmdstan-2.37.0"))
+    assert toolchain.find_toolchain().version == (2, 37, 0)
+    monkeypatch.setenv("CMDSTAN", str(empty_home))
+    with pytest.raises(cz.SetupError, match="not CmdStan 2.37 or later"):
+        toolchain.find_toolchain()
+
+
+def test_downloads_can_be_forbidden(empty_home, monkeypatch):
+    monkeypatch.setenv("CUTZOO_NO_DOWNLOAD", "1")
+    with pytest.raises(cz.SetupError, match="CUTZOO_NO_DOWNLOAD forbids"):
+        toolchain.find_toolchain()
+    assert not (empty_home / "a cache").exists()
+
+
+def test_a_failed_install_is_redone_once_by_four_callers(empty_home, monkeypatch, capsys):
+    attempts = []
+
+    def download(prefix, packages):
+        attempts.append(fake_cmdstan(prefix / "bin" / "cmdstan", "2.39.0"))
+        if len(attempts) == 1:
+            raise OSError("No space left on device")
+        time.sleep(0.2)
+
+    monkeypatch.setattr(toolchain, "_download", download)
+    with pytest.raises(cz.SetupError, match="No space left"):
+        toolchain.find_toolchain()
+    with ThreadPoolExecutor(4) as pool:
+        found = set(pool.map(lambda _: toolchain.find_toolchain(), range(4)))
+    assert (len(found), len(attempts)) == (1, 2)
+    assert "210 MB" in capsys.readouterr().err
+
+
+def test_a_program_is_compiled_once_for_each_content(empty_home, monkeypatch):
+    monkeypatch.setenv("CMDSTAN", str(fake_cmdstan(empty_home / "cmdstan", "2.39.0")))
+    compiled = []
+    monkeypatch.setattr(build, "_compile", lambda *given: compiled.append(given[-1].touch()))
+    source = empty_home / "model.stan"
+    source.write_text("model {}")
+    with ThreadPoolExecutor(4) as pool:
+        (first,) = set(pool.map(build.executable, [source] * 4))
+    source.write_text("model { }")
+    assert build.executable(source) != first
+    assert len(compiled) == 2
+
+
+def test_a_compiler_error_is_shown_and_leaves_no_program(tmp_path):
+    source = tmp_path / "broken.stan"
+    source.write_text("model { nonsense }")
+    with pytest.raises(cz.SetupError, match="nonsense"):
+        build.executable(source)
+    left = (toolchain.cache_folder() / "programs").glob("broken-*")
+    assert {path.suffix for path in left} <= {".lock"}
+
+
+def test_bad_stan_data_are_reported():
+    with pytest.raises(cz.SetupError, match="family"):
+        evaluate("step", {"family": 99})
+
+
+def test_one_failure_stops_the_other_commands():
+    commands = [[sys.executable, "-c", code] for code in ("while True: pass", "exit('broken')")]
+    with pytest.raises(cz.SetupError, match="broken"):
+        run_commands(commands, failure="Failed", advance=lambda steps: None)
+    assert not [
+        child for child in psutil.Process().children() if "while True: pass" in child.cmdline()
+    ]
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_killed_fit_leaves_nothing_running_and_no_patient_data(how, tmp_path, monkeypatch):
+    build.executable("step")
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){LONG_FIT}"
+    with subprocess.Popen(
+        [sys.executable, "-c", code], env=environment, stderr=subprocess.DEVNULL
+    ) as fit:
+        while len(chains := psutil.Process(fit.pid).children()) < 2 and fit.poll() is None:
+            time.sleep(0.05)
+        time.sleep(0.3)
+        fit.send_signal(how)
+    _, alive = psutil.wait_procs(chains, timeout=1)
+    deadline = time.monotonic() + 30
+    while any(chain.is_running() and chain.status() != "zombie" for chain in alive):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert len(chains) == 2
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    cz.fit_cutpoints("Surv(time) ~ 1", cz.load_dataset("bearings"), seed=1)
+    assert not list(tmp_path.iterdir())
