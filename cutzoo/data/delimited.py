@@ -24,7 +24,9 @@ def read_delimited(content: bytes, decimal: str | None, encoding: str | None) ->
     content = _as_utf8(content, encoding)
     lines = _first_lines(content)
     separator = max(SEPARATORS, key=lambda separator: _sense(_split(lines, separator)))
-    rows = _split(lines, separator)
+    # A row of bare separators is empty, unlike a patient whose every value is missing.
+    content = re.sub(rb'\n(?:[ %b]|"")+(?=\n|$)' % separator.encode(), b"\n", content)
+    rows = _split(_first_lines(content), separator)
     if (header := find_header(rows)) is None:
         return pd.DataFrame()
     sample = [row for row in rows[header.first_data_row :] if row]

@@ -76,7 +76,7 @@ def _holds_units(row: list[str], next_row: list[str]) -> bool:
 def tidy(
     body: pd.DataFrame, header: Header, marks: set[str], separator: str | None = None
 ) -> pd.DataFrame:
-    """Type and name the columns of `body`, and drop the rows and columns that hold no data.
+    """Type and name the columns of `body`, which has no empty rows, and drop what is not data.
 
     `marks` are the decimal marks that the file is known to use.
     """
@@ -84,16 +84,9 @@ def tidy(
     if set(header.units) - {"", "-"}:
         _warn(f"Left out the row of units below the header: {_quote(header.units)}.")
     texts = [position for position, kind in enumerate(body.dtypes) if kind.kind == "O"]
-    blank = np.ones(len(body), bool)
-    for position in [*texts, *(set(range(body.shape[1])) - set(texts))]:
-        if not blank.any():
-            break
-        cells = body.iloc[blank, position]
-        blank[blank] = cells.isna() | (cells.astype(str).str.strip() == "")
-    body = body[~blank]
-    body = body.iloc[: len(body) - _count_footer_rows(body)].reset_index(drop=True)
-    if len(body) < len(blank):
-        # The empty cells of the dropped rows had made their columns floats.
+    if footer := _count_footer_rows(body):
+        body = body.iloc[:-footer]
+        # The empty cells of those rows had made their columns floats.
         floats = body.select_dtypes(float)
         body = body.astype(dict.fromkeys(floats.columns[_are_whole(floats.to_numpy())], np.int64))
 
@@ -114,7 +107,7 @@ def _count_footer_rows(body: pd.DataFrame) -> int:
             for position, cell in enumerate(body.iloc[len(above)].tolist())
             if not pd.isna(cell) and (text := clean_text(cell))
         }
-        position, first = next(iter(cells.items()))
+        position, first = next(iter(cells.items()), (0, ""))
         is_note = len(cells) == 1 < body.shape[1] and re.search(r"^[#*`]|\s", first)
         labelled = SUMMARY_LABEL.fullmatch(first) and not (above[position] == first).any()
         if not (is_note or labelled or _sums_columns(cells, above)):

@@ -11,7 +11,7 @@ import pandas as pd
 from cutzoo.data.columns import listing
 from cutzoo.data.delimited import read_delimited
 from cutzoo.data.numerals import is_number, proven_marks
-from cutzoo.data.sheets import ROWS_SAMPLED, find_header, tidy
+from cutzoo.data.sheets import ROWS_SAMPLED, clean_text, find_header, tidy
 from cutzoo.errors import DataError, DataWarning
 from cutzoo.files import PathLike
 
@@ -129,7 +129,7 @@ def _read_workbook(file: Path, sheet: str | int | None, decimal: str | None) -> 
         raise _damaged(error) from None
     if (header := find_header(rows[:ROWS_SAMPLED])) is None:
         return pd.DataFrame()
-    cells = rows[header.first_data_row :]
+    cells = [row for row in rows[header.first_data_row :] if any(map(clean_text, row))]
     marks = {decimal} if decimal else proven_marks(c for row in cells[:ROWS_SAMPLED] for c in row)
     body = pd.DataFrame(cells, columns=range(len(header.names)), dtype=object)
     return tidy(body, header, marks)

@@ -95,6 +95,10 @@ def test_patients_that_resemble_such_lines_are_kept(read):
     assert table["surgery"].tolist() == ["Total", "Partial", "Partial", "Total"]
 
 
+def test_a_patient_without_any_value_is_kept_to_be_counted(read):
+    assert read("time,event\n1,1\n,\n2,0\n3,1\nNA,NA\n")["time"].isna().tolist() == [0, 0, 0, 1]
+
+
 def test_header_may_start_with_a_hash(read):
     assert list(read("# export\n#id,time\n1,5\n2,7\n")) == ["#id", "time"]
 

@@ -83,8 +83,8 @@ def test_assumption_check_survival_and_follow_up_match_r():
     assert_allclose(tests["p_value"], [0.320895586, 0.354577934, 0.373290355], rtol=1e-5)
     survival = patients.survival_blocks(COHORT, RULES, [1825, 9000])[0].frame
     assert survival.loc["1825"].tolist() == [
-        "82.2 (76.8 to 86.4); n = 114",
-        "55.3 (48.2 to 61.8); n = 58",
+        "82.2 (76.8 to 86.4); n=114",
+        "55.3 (48.2 to 61.8); n=58",
     ]
     assert survival.loc["9000"].tolist() == ["", ""]
     assert "was 1629," in patients.flow_blocks(COHORT)[-1]

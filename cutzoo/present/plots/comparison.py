@@ -25,8 +25,7 @@ def plot_ranking(comparison: Comparison, ax: Axes | None = None) -> Axes:
         ax.set_xlabel("Difference in deviance, with its penalty (lower is better)")
     for name, marker, colour in zip(others, "sD", other_colours, strict=False):
         values = scale * (comparison[name] - comparison[name].iloc[0])
-        style = {"color": colour, "fillstyle": "none", "markersize": 5, "label": name.upper()}
-        ax.plot(values, places + 0.22, marker, **style)
+        ax.plot(values, places + 0.22, marker, color=colour, fillstyle="none", label=name.upper())
     ax.axvline(0, color=canvas.MUTED, linewidth=0.8, zorder=0)
     ax.set_yticks(places, [canvas.plain(name) for name in comparison.index])
     ax.set_ylim(len(comparison) - 0.4, -0.5)

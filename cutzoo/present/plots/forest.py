@@ -1,5 +1,6 @@
 """Effects as a forest plot."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from cutzoo.present.plots import canvas
 
 # An interval that reaches past these runs off the axis, rather than crushing the others.
 EXTREME_RATIOS = (0.001, 1000.0)
+LABEL_WIDTH = 36
 COLUMNS = ["estimate", "lower", "upper", "apparent"]
 
 
@@ -27,10 +29,12 @@ def plot_forest(
     labels
         One per row, in place of the index.
     """
-    ax = canvas.panel(ax, height=1.3 + 0.34 * len(effects))
     names = [str(name) for name in (effects.index if labels is None else labels)]
     if "measure" in effects:
         names = [f"{name} ({kind})" for name, kind in zip(names, effects["measure"], strict=True)]
+    wrapped = [textwrap.fill(name, LABEL_WIDTH, break_on_hyphens=False) for name in names]
+    lines = max((name.count("\n") + 1 for name in wrapped), default=1)
+    ax = canvas.panel(ax, height=1.3 + max(0.34, 0.17 * lines) * len(effects))
     values = effects[["estimate", "lower", "upper"]].to_numpy(dtype=float)
     estimate, lower, upper = np.clip(values, *EXTREME_RATIOS).T
     places = np.arange(len(effects))
@@ -54,10 +58,10 @@ def plot_forest(
         canvas.legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 
     ax.set_ylim(len(effects) - 0.4, -0.6)
-    ax.set_yticks(places, [canvas.plain(name) for name in names])
+    ax.set_yticks(places, [canvas.plain(name) for name in wrapped])
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    for place, row in zip(places, values, strict=True):
+    for place, row in enumerate(values):
         text = _ratios_text(row)
         ax.text(1.02, place, text, transform=ax.get_yaxis_transform(), va="center", fontsize=9)
     canvas.ratio_ticks(ax.xaxis)

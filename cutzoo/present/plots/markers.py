@@ -31,7 +31,7 @@ def plot_distribution(cohort: Cohort, rules: Sequence[Rule], ax: Any = None) -> 
         group, shown = rule.group(values), np.clip(values, low, high)
         colours = [canvas.line_style(index)["color"] for index in range(len(rule.labels))]
         parts = [shown[group == index] for index in range(len(colours))]
-        *_, bars = each.hist(parts, edges.tolist(), stacked=True, color=colours, alpha=0.75)
+        bars: Any = each.hist(parts, edges.tolist(), stacked=True, color=colours, alpha=0.75)[2]
         for cut in rule.cuts:
             each.axvline(cut, color=canvas.INK, linewidth=0.9, linestyle="dashed")
         each.set(xlabel=canvas.plain(rule.column), ylabel="Rows")
@@ -42,7 +42,7 @@ def plot_distribution(cohort: Cohort, rules: Sequence[Rule], ax: Any = None) -> 
 def plot_log_cumulative_hazards(
     groupings: Sequence[Mapping[str, Outcome]], time_label: str, ax: Any = None
 ) -> list[Axes]:
-    """Cumulative hazards on log scales: parallel if proportional, and straight if Weibull."""
+    """Cumulative hazards on log scales, which are parallel if the hazards are proportional."""
     axes = canvas.panels(ax, len(groupings), height=3.2 if len(groupings) == 1 else 2.6)
     for each, groups in zip(axes, groupings, strict=True):
         start = max(map(first_stable_time, groups.values()))
@@ -56,7 +56,7 @@ def plot_log_cumulative_hazards(
             )
             entries.append((line, label))
         each.set(xlabel=canvas.plain(time_label), ylabel="Cumulative hazard")
-        if any(len(line.get_xydata()) for line, _ in entries):
+        if np.isfinite(each.dataLim.x0):
             each.loglog()
             canvas.ratio_ticks(each.xaxis)
             canvas.ratio_ticks(each.yaxis)

@@ -107,7 +107,7 @@ def _by_arm(cohort: Cohort, parts: dict[str, Cohort]) -> dict[str, Cohort]:
     treatment = cohort.design.treatment
     if treatment is None or cohort.table[treatment.column].nunique() > MOST_ARMS:
         return parts
-    divided = {}
+    divided: dict[str, Cohort] = {}
     for label, part in parts.items():
         arm, names = groups_of(part, treatment)
         divided |= {f"{label}, {names[i]}": part.take(arm == i) for i in np.unique(arm)}
@@ -134,7 +134,7 @@ def _survival(outcome: Outcome, times: Floats, start: float) -> list[str]:
     cells = []
     for value, lower, upper, n in zip(values, *curve.limits_at(times), at_risk, strict=True):
         limits = "" if np.isnan(lower) else f" ({100 * lower:.1f} to {100 * upper:.1f})"
-        cells.append("" if np.isnan(value) else f"{100 * value:.1f}{limits}; n = {n:,}")
+        cells.append("" if np.isnan(value) else f"{100 * value:.1f}{limits}; n={n:,}")
     return [*cells, format_cell(curve.median()) or "not reached"]
 
 
