@@ -1,0 +1,68 @@
+"""Time and peak memory of `compare` and `report` by cohort size, beside ArviZ's own `loo`.
+
+Each measurement has a new process, which starts from saved fits: a step and a straight line.
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import cutzoo as cz
+from benchmarks.common import cpu_seconds, print_table
+
+SIZES = (200, 2_000, 20_000)
+MODELS = {"step": "cut(marker) + age", "linear": "marker + age"}
+
+
+def save_fits(n_rows: int, paths: list[Path]) -> None:
+    rng = np.random.default_rng(n_rows)
+    marker, age = rng.normal(size=(2, n_rows))
+    time = rng.weibull(1.3, n_rows) * np.exp(-0.5 * (marker >= 0.5) - 0.2 * age)
+    end = rng.uniform(0, 3, n_rows)
+    columns = {"time": np.minimum(time, end), "event": time < end, "marker": marker, "age": age}
+    for path, terms in zip(paths, MODELS.values(), strict=True):
+        cz.fit_cutpoints(f"Surv(time, event) ~ {terms}", pd.DataFrame(columns), seed=1).save(path)
+
+
+def measure(task: str, paths: list[Path]) -> dict[str, float]:
+    import arviz_stats
+
+    fits = {path.stem: cz.load_fit(path) for path in paths}
+    start = cpu_seconds()
+    if task == "compare":
+        cz.compare(fits)
+    elif task == "arviz_loo":
+        for fit in fits.values():
+            arviz_stats.loo(cz.with_log_likelihood(fit))
+    else:
+        cz.report(fits["step"], paths[0].with_suffix(".html"), verdict=False)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return {f"{task}_s": cpu_seconds() - start, f"{task}_mb": peak}
+
+
+def main() -> None:
+    rows = {}
+    workers = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
+    with tempfile.TemporaryDirectory() as folder, workers:
+        paths = [Path(folder, f"{name}.nc") for name in MODELS]
+        for n_rows in SIZES:
+            workers.submit(save_fits, n_rows, paths).result()
+            row = rows[n_rows] = {}
+            for task in ("compare", "arviz_loo", "report"):
+                row |= workers.submit(measure, task, paths).result()
+            start = cpu_seconds()
+            command = [Path(sys.executable).with_name("cutzoo"), "compare", *paths]
+            subprocess.run(command, check=True, capture_output=True)
+            row["command_s"] = cpu_seconds() - start
+    print_table(pd.DataFrame(rows).T.rename_axis("rows"))
+
+
+if __name__ == "__main__":
+    main()
