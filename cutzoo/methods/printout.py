@@ -71,6 +71,7 @@ def format_cell(value: Any) -> str:
     """Three significant digits, but never fewer than a number's whole part."""
     if not isinstance(value, float | np.floating):
         return "" if value is None or value is pd.NA else str(value)
+    value = float(value)
     if math.isnan(value):
         return ""
     if 100 <= abs(value) < 1e9:

@@ -44,7 +44,7 @@ class CutPosterior:
         ranks = betainc(*order, np.clip(self.gaps.prior_cdf(self.draws), 0, 1))
         shares = np.histogram(ranks, BINS, (0, 1))[0] / len(ranks)
         needed = np.searchsorted(np.cumsum(np.sort(shares)[::-1]), 0.9) + 1
-        return len(self.gaps) > 1 and needed / BINS > PRIOR_COVERED
+        return len(self.gaps) > 1 and bool(needed / BINS > PRIOR_COVERED)
 
     def modes(self) -> list[tuple[float, float]]:
         """The centre and the probability of each well-separated mode."""

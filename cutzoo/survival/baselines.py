@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutzoo.arrays import Floats
+from cutzoo.arrays import Floats, Ints
 from cutzoo.data.outcome import Outcome
 from cutzoo.survival.families import FAMILIES, Family, row_log_likelihood
 
@@ -41,7 +41,7 @@ class PiecewiseCurves:
         widths = np.diff(self.piece_starts, append=np.inf)
         return np.clip(times[:, None] - self.piece_starts, 0, widths)
 
-    def _piece(self, times: Floats) -> Floats:
+    def _piece(self, times: Floats) -> Ints:
         return np.maximum(np.searchsorted(self.piece_starts, times) - 1, 0)
 
     def log_survival(self, times: Floats) -> Floats:

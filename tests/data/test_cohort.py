@@ -22,8 +22,15 @@ def prepare(formula="Surv(time, event) ~ x", parametric=False, **columns):
 
 @pytest.mark.parametrize(
     ("yes", "no"),
-    [(1.0, 0.0), (True, False), ("1", "0"), ("TRUE", "false"), ("Yes ", "NO"), ("Dead", "alive")]
-    + [("1:DECEASED", "0:LIVING")],
+    [
+        (1.0, 0.0),
+        (True, False),
+        ("1", "0"),
+        ("TRUE", "false"),
+        ("Yes ", "NO"),
+        ("Dead", "alive"),
+        ("1:DECEASED", "0:LIVING"),
+    ],
 )
 @pytest.mark.parametrize("dtype", [None, object, "category"])
 def test_every_spelling_of_an_event_means_the_same(yes, no, dtype):

@@ -35,8 +35,7 @@ def marker_axis(ax: Axes, values: Floats, name: str) -> None:
 def even_points(ax: Axes, count: int) -> Floats:
     """Marker values that are evenly spaced on the page, from one limit to the other."""
     scale = ax.xaxis.get_transform()
-    points = scale.inverted().transform(
-        np.linspace(*scale.transform(np.array(ax.get_xlim())), count)
-    )
+    left, right = scale.transform(np.array(ax.get_xlim()))
+    points = scale.inverted().transform(np.linspace(left, right, count))
     points[[0, -1]] = ax.get_xlim()
     return np.asarray(points)

@@ -1,5 +1,7 @@
 """The step sampler against independent truth: enumeration, long JAGS runs and the prior."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,7 +55,7 @@ def test_tiny_data_match_enumeration_of_every_gap(family):
     a, b, shape = np.meshgrid(grid, grid, np.linspace(0.03, 4, 70), indexing="ij")
     name = "shape" if family == "weibull" else "sigma"
     log_joint = []
-    for low, high in zip(edges[:-1], edges[1:], strict=True):
+    for low, high in pairwise(edges):
         total = np.log(high - low) - a**2 / 2 - b**2 / 2 + stats.gamma.logpdf(shape, 6, scale=0.2)
         for x, time, event in TINY.to_numpy():
             eta = a + b * (x >= high)
