@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,13 @@ from cutzoo.data.cohort import FEATURES, Cohort, prepare_cohort
 from cutzoo.data.formula import Formula
 from cutzoo.data.rules import Rule
 from cutzoo.errors import DataError
-from cutzoo.methods.partition.limits import bootstrap_count, check_search, check_terms
+from cutzoo.methods.options import check_count
+from cutzoo.methods.partition.limits import (
+    bootstrap_count,
+    check_search,
+    check_shared_options,
+    check_terms,
+)
 from cutzoo.methods.partition.model import contrasts_of, rules_at, step_model
 from cutzoo.methods.partition.result import Partition
 from cutzoo.methods.partition.tables import effects_table, evidence_beyond
@@ -107,15 +112,9 @@ def partition_cohort(
     n_jobs: int | None = 1,
 ) -> Partition:
     """`optimal_partition` on rows that are already checked."""
-    for name, count in {"permutations": permutations, "bootstrap": bootstrap or 0}.items():
-        if (
-            isinstance(count, bool)
-            or not isinstance(count, Integral)
-            or not 0 <= count <= MOST_RESAMPLES
-        ):
-            raise DataError(
-                f"{name} must be a whole number from 0 to {MOST_RESAMPLES:,}, not {count!r}."
-            )
+    check_count("permutations", permutations, 0, MOST_RESAMPLES)
+    check_count("bootstrap", bootstrap or 0, 0, MOST_RESAMPLES)
+    check_shared_options(min_share, n_jobs)
     seed, criterion = choose_seed(seed), _criterion_name(role, criterion)
     search = _search_of(cohort, role, criterion, ties, min_share, smooth)
     n_resamples = bootstrap_count(search, bootstrap, smooth, n_jobs)
@@ -158,6 +157,7 @@ def best_rules(
     smooth: bool = False,
 ) -> tuple[Rule, ...]:
     """The search alone, as in a fold of a cross-validation."""
+    check_shared_options(min_share)
     search = _search_of(cohort, role, _criterion_name(role, criterion), ties, min_share, smooth)
     return rules_at(cohort, search.model, _best(search, smooth))
 
@@ -177,8 +177,6 @@ def _criterion_name(role: str, criterion: str | None) -> str:
 def _search_of(
     cohort: Cohort, role: str, criterion: str, ties: str, min_share: float, smooth: bool
 ) -> Criterion:
-    if not isinstance(min_share, Real) or not 0 <= min_share <= 0.5:
-        raise DataError(f"min_share must be a share of the rows from 0 to 0.5, not {min_share!r}.")
     check_terms(cohort.design, role, criterion, smooth)
     model = step_model(cohort, ties)
     search = CRITERIA[role][criterion](model, fewest_rows(cohort.n_rows, min_share))

@@ -1,5 +1,8 @@
 """What a partition search refuses, before any long work, and how much resampling it can afford."""
 
+from numbers import Integral, Real
+
+import numpy as np
 from joblib import effective_n_jobs
 
 from cutzoo.data.design import Design
@@ -14,6 +17,15 @@ MOST_BOOTSTRAP_SECONDS = 4 * 3_600
 DEFAULT_BOOTSTRAP = 500
 DEFAULT_BOOTSTRAP_SECONDS = 10
 FEWEST_RESAMPLES = 20
+
+
+def check_shared_options(min_share: float, n_jobs: int | None = 1) -> None:
+    if not isinstance(min_share, Real) or not 0 <= float(min_share) <= 0.5:
+        raise DataError(f"min_share must be a share of the rows from 0 to 0.5, not {min_share!r}.")
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise DataError(
+            f"n_jobs must be a number of workers, or -1 for every core; not {n_jobs!r}."
+        )
 
 
 def check_terms(design: Design, role: str, criterion: str, smooth: bool) -> None:
@@ -44,10 +56,10 @@ def check_search(design: Design, search: Criterion, min_share: float, smooth: bo
     if _seconds(search, smooth) > MOST_SEARCH_SECONDS:
         columns = " and ".join(f"'{cut.column}'" for cut in design.cuts)
         raise DataError(
-            f"This search has {search.n_partitions:.2g} partitions of {search.model.markers[0].n_rows:,} "
-            f"rows, and would take about {_seconds(search, smooth) / 60:,.0f} minutes; the limit is "
-            f"{MOST_SEARCH_SECONDS // 60}. Round {columns} to fewer distinct values, ask for fewer "
-            "cuts, narrow the range with between=, or raise min_share."
+            f"This search has {search.n_partitions:,.0f} partitions, and would take about "
+            f"{_seconds(search, smooth) / 60:,.0f} minutes; the limit is "
+            f"{MOST_SEARCH_SECONDS // 60}. Round {columns} to fewer distinct values, ask for "
+            "fewer cuts, narrow the range with between=, or raise min_share."
         )
 
 
@@ -56,19 +68,17 @@ def no_room(cut: Variable, gaps: MarkerGaps, fewest: int, min_share: float) -> s
     values = gaps.values
     if cut.between and not len(gaps):
         return (
-            f"between={cut.between} holds no possible cut of column '{cut.column}', which runs from "
-            f"{values.min():g} to {values.max():g}. Widen the range, in the column's own units."
+            f"between={cut.between} holds no possible cut of column '{cut.column}', which runs "
+            f"from {values.min():g} to {values.max():g}. Widen the range, in the column's units."
         )
-    whole = MarkerGaps.of(values)
-    most_tied = max(
-        high - low for low, high in zip([0, *whole.below], [*whole.below, len(values)], strict=True)
-    )
+    counts = np.unique(values, return_counts=True)[1]
+    most_tied = counts.max()
     where = f" between {cut.between[0]:g} and {cut.between[1]:g}" if cut.between else ""
     tied = f", and {most_tied / len(values):.0%} share one value" if most_tied > fewest else ""
     return (
         f"Column '{cut.column}' cannot be cut{where} into {cut.n + 1} groups of at least "
         f"{fewest:,} rows (min_share={min_share:g}): its {len(values):,} rows have "
-        f"{len(whole) + 1:,} distinct values{tied}. Lower min_share"
+        f"{len(counts):,} distinct values{tied}. Lower min_share"
         + (", or ask for fewer cuts." if cut.n > 1 else ", or use it as a plain term.")
     )
 
@@ -81,7 +91,7 @@ def bootstrap_count(search: Criterion, asked: int | None, smooth: bool, n_jobs: 
         if 3 * affordable < FEWEST_RESAMPLES:
             return 0
         return min(max(affordable, FEWEST_RESAMPLES), DEFAULT_BOOTSTRAP)
-    total = asked * seconds / (effective_n_jobs(n_jobs) if n_jobs else 1)
+    total = asked * seconds / effective_n_jobs(n_jobs)
     if total > MOST_BOOTSTRAP_SECONDS:
         raise DataError(
             f"bootstrap={asked:,} would take about {total / 3_600:,.0f} hours; the limit is "

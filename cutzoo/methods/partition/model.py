@@ -40,7 +40,7 @@ def step_model(cohort: Cohort, ties: str = "efron") -> StepModel:
 
 
 def _scale(arms: Floats) -> Floats:
-    """The prior of an interaction is per change of arm, or per two standard deviations of a dose."""
+    """An interaction's prior is per change of arm, or per two standard deviations of a dose."""
     return np.array([np.ptp(arm) if len(np.unique(arm)) == 2 else 2 * arm.std() for arm in arms.T])
 
 

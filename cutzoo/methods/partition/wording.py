@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cutzoo import __version__
+from cutzoo.data.cohort import Cohort
 from cutzoo.methods.printout import Printout, Table, format_cell, format_p
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ STRATA_AIC = (
     "sets. Judge by the Bayes factors."
 )
 CAPTIONS = {
-    "comparators": "Other ways to cut. Lower AIC is better, but the optimum's is flattered by its search",
+    "comparators": "Other ways to cut. Lower AIC is better; the search flatters the optimum's",
     "number_of_groups": "How many groups? The Bayes factors pay for the search; AIC does not",
 }
 
@@ -92,16 +93,18 @@ def _test_paragraph(partition: "Partition") -> str:
     )
     if not partition.permutations:
         return f"No test was made (permutations=0). {caution}"
-    return (
+    sentences = [
         f"Test of {null_hypothesis(partition)}, allowing for the search: {adjusted_p(partition)} "
-        f"({partition.permutations:,} {partition.search.null_words}, seed {partition.seed}). "
-        + (
-            "The data do not clearly contradict it, so the cut may be noise. "
-            if partition.p_value >= 0.05
-            else ""
+        f"({partition.permutations:,} {partition.search.null_words}, seed {partition.seed})."
+    ]
+    if partition.p_value >= 0.05:
+        sentences.append("The data do not clearly contradict that.")
+    elif partition.search.model.has_interactions and partition.criterion != "interaction":
+        sentences.append(
+            "The test looks at every cut, and the treatment's effect may change most at another "
+            "than this: see criterion='interaction'."
         )
-        + caution
-    )
+    return " ".join([*sentences, caution])
 
 
 def _bootstrap_paragraph(partition: "Partition") -> Iterator[str]:
@@ -153,16 +156,22 @@ def _alerts(partition: "Partition") -> Iterator[str]:
         )
 
 
+def model_words(cohort: Cohort, ties: str) -> str:
+    """What follows "a Cox model" in a paper."""
+    design = cohort.design
+    adjusted = f" adjusted for {', '.join(design.names)}," if design.names else ""
+    stratified = f" stratified by {', '.join(design.strata)}," if design.strata else ""
+    return f"{adjusted}{stratified} with {ties.capitalize()}'s method for ties"
+
+
 def describe_methods(partition: "Partition") -> str:
     search, design = partition.search, partition.cohort.design
     markers = " and ".join(f"{cut.column} (into {cut.n + 1} groups)" for cut in design.cuts)
     role = "as strata" if partition.role == "strata" else "as a covariate"
-    adjusted = f", adjusted for {', '.join(design.names)}" if design.names else ""
-    stratified = f", stratified by {', '.join(design.strata)}" if design.strata else ""
     sentences = [
-        f"We partitioned {markers} in a Cox model of {partition.n_rows:,} patients with "
-        f"{partition.n_events:,} events, with the groups {role}{adjusted}{stratified}, and "
-        f"{partition.ties.capitalize()}'s method for ties.",
+        f"In {partition.n_rows:,} patients with {partition.n_events:,} events, we partitioned "
+        f"{markers} and entered the groups {role} in a Cox model"
+        f"{model_words(partition.cohort, partition.ties)}.",
         f"Among all partitions with at least {search.fewest:,} patients in each group, we chose "
         f"the one with {search.words}"
         + (", after smoothing its profile." if partition.smooth else "."),

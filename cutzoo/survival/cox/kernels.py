@@ -130,8 +130,15 @@ def evaluate(spans: Spans, columns: Floats, offset: Floats, coef: Floats) -> Poi
         log_likelihood += spans.event[row] * (risk[row] - greatest)
         risk[row] = np.exp(risk[row] - greatest)
     hazard = sum_over_risk_sets(spans, risk)
+    product = 1.0
+    for total in hazard:
+        # One logarithm serves many events. A total that is not positive must reach it at once.
+        product *= total
+        if not 1e-20 < product < 1e200:
+            log_likelihood -= np.log(product)
+            product = 1.0
+    log_likelihood -= np.log(product)
     for index in range(len(hazard)):
-        log_likelihood -= np.log(hazard[index])
         hazard[index] = 1.0 / hazard[index]
     expected = sum_while_at_risk(spans, hazard)
     for row in range(n_rows):

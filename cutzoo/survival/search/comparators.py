@@ -7,7 +7,7 @@ import numpy as np
 
 from cutzoo.arrays import Floats, Ints
 from cutzoo.survival.cox import RiskSets
-from cutzoo.survival.search.exact import best_partition
+from cutzoo.survival.search.criteria import Criterion, LogRank
 from cutzoo.survival.search.group_scores import best_groups, between_squares
 from cutzoo.survival.search.markers import MarkerGaps, fewest_rows
 from cutzoo.survival.search.steps import StepModel
@@ -37,13 +37,20 @@ def k_means_cuts(values: Floats, n_groups: int) -> Floats:
 
 
 def minimum_p_cuts(
-    sets: RiskSets, values: Floats, adjusters: Floats, n_groups: int = 2, min_share: float = 0.1
+    sets: RiskSets,
+    values: Floats,
+    adjusters: Floats,
+    n_groups: int = 2,
+    min_share: float = 0.1,
+    *,
+    by_log_rank: bool = False,
 ) -> Floats:
-    """The cuts with the least likelihood-ratio p-value; none if `min_share` leaves no room."""
+    """The cuts with the least likelihood-ratio or log-rank p-value; none if there is no room."""
     gaps, fewest = MarkerGaps.of(values, n_groups - 1), fewest_rows(len(values), min_share)
     if not gaps.count(fewest):
         return np.empty(0)
-    return gaps.cuts[best_partition(StepModel(sets, adjusters, (gaps,)), fewest).candidate]
+    criterion = LogRank if by_log_rank else Criterion
+    return gaps.cuts[criterion(StepModel(sets, adjusters, (gaps,)), fewest).best()]
 
 
 def at_cuts(model: StepModel, cuts: Sequence[Floats]) -> tuple[StepModel, Ints]:

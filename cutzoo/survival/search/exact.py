@@ -14,7 +14,7 @@ from cutzoo.survival.search.steps import StepModel, Steps, place_steps
 
 SLACK = 1e-4  # far above the rounding error of a bound
 SAME_VALUE = 1e-9
-ROUGHLY = 0.5
+ROUGHLY = 2.0
 SMALLEST_BOX = 2**16
 
 
@@ -53,7 +53,9 @@ def best_partition(model: StepModel, fewest: int) -> Best:
         for low in corners:
             high = np.minimum(low + side, ends[:, 1] + 1)
             candidates = _box(axes, low, high, fewest, len(null.offset))
-            candidate, value, n_fits = _search(model.sets.spans, steps, candidates, floor)
+            candidate, value, _, n_fits = search_candidates(
+                model.sets.spans, steps, candidates, floor, -1
+            )
             if value > best.log_likelihood + SAME_VALUE:
                 best = Best(candidate, value, best.n_fits)
                 floor = max(floor, value)
@@ -66,9 +68,9 @@ def best_among(model: StepModel, candidates: Ints) -> Best:
     """The best of the given candidates, of which there must be at least one."""
     null = model.null
     steps = model.steps(null.columns, null.offset, null.coef)
-    return Best(
-        *_search(model.sets.spans, steps, np.array(candidates, np.int64, order="C"), -np.inf)
-    )
+    listed = np.array(candidates, np.int64, order="C")
+    candidate, value, _, n_fits = search_candidates(model.sets.spans, steps, listed, -np.inf, -1)
+    return Best(candidate, value, n_fits)
 
 
 def _axes(model: StepModel) -> _Axes:
@@ -124,10 +126,14 @@ def _box(axes: _Axes, low: Ints, high: Ints, fewest: int, n_rows: int) -> Ints:
 
 
 @compiled
-def _search(spans: Spans, steps: Steps, candidates: Ints, floor: float) -> tuple[Ints, float, int]:
+def search_candidates(
+    spans: Spans, steps: Steps, candidates: Ints, floor: float, hint: int
+) -> tuple[Ints, float, Floats, int]:
     """Fit the middle of a set of candidates, drop those it rules out, halve the rest, and repeat.
 
-    `floor` is a log likelihood that some partition is known to reach.
+    `floor` is a log likelihood that some partition is known to reach, and `hint` a promising
+    candidate to fit first, or -1. `candidates` is overwritten. Returns the best candidate, its log
+    likelihood and coefficients, and the number of fits.
     """
     count, n_cuts = candidates.shape
     size = len(steps.start)
@@ -136,6 +142,7 @@ def _search(spans: Spans, steps: Steps, candidates: Ints, floor: float) -> tuple
     for index in range(count):
         bounds[index] = np.inf
     best, best_value, n_fits = np.zeros(n_cuts, np.int64), -np.inf, 0
+    best_coef = steps.start
     # Breadth first, so that a good floor is found early.
     queue = [(0, count, steps.start)]
     head = 0
@@ -146,7 +153,7 @@ def _search(spans: Spans, steps: Steps, candidates: Ints, floor: float) -> tuple
         if stop == start:
             continue
         anchor, widest, middle = _centre(candidates[start:stop])
-        anchor += start
+        anchor = hint if head == 1 and hint >= 0 else start + anchor
         coef = inherited.copy()
         place_steps(steps, candidates[anchor], coef)
         n_fits += 1
@@ -159,7 +166,7 @@ def _search(spans: Spans, steps: Steps, candidates: Ints, floor: float) -> tuple
         else:
             is_lower = candidates[anchor, 0] < best[0]
             if value > best_value + (-SAME_VALUE if is_lower else SAME_VALUE):
-                best, best_value = candidates[anchor].copy(), value
+                best, best_value, best_coef = candidates[anchor].copy(), value, coef
         bounds[anchor] = -np.inf
         split = start
         stop = _keep_open(candidates, bounds, start, stop, floor - SLACK)
@@ -169,7 +176,7 @@ def _search(spans: Spans, steps: Steps, candidates: Ints, floor: float) -> tuple
                 split += 1
         queue.append((start, split, coef))
         queue.append((split, stop, coef))
-    return best, best_value, n_fits
+    return best, best_value, best_coef, n_fits
 
 
 @compiled

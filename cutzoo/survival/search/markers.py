@@ -49,8 +49,7 @@ class MarkerGaps:
 
     @property
     def cuts(self) -> Floats:
-        middle = self.lower / 2 + self.upper / 2
-        return np.where(middle > self.lower, middle, self.upper)
+        return midpoints(self.lower, self.upper)
 
     def keep(self, positions: Ints) -> "MarkerGaps":
         """Only the gaps at these rising positions."""
@@ -96,6 +95,12 @@ class MarkerGaps:
             earlier = np.searchsorted(self.below, self.below - fewest, side="right")
             ways = np.concatenate([[0.0], ways.cumsum()])[earlier]
         return float(ways[self.below <= self.n_rows - fewest].sum())
+
+
+def midpoints(lower: Floats, upper: Floats) -> Floats:
+    """Above `lower`, even where the two differ only in their last digit."""
+    middle = lower / 2 + upper / 2
+    return np.where(middle > lower, middle, upper)
 
 
 def fewest_rows(n_rows: int, min_share: float) -> int:

@@ -45,7 +45,10 @@ def likelihood_p_value(
     if model.has_interactions:
         whiten = whiten[:, model.n_cuts :]
     draw = partial(_normal_maxima, root, columns, whiten)
-    return _monte_carlo(2 * gain / inflation(model, fewest), draw, count, seed, n_jobs)
+    sizes = len(model.sets.time), int(model.sets.event.sum()), fewest
+    others = len(model.null.coef) + len(model.terms) - 1
+    factor = inflation(*sizes, others, interaction=model.has_interactions)
+    return _monte_carlo(2 * gain / factor, draw, count, seed, n_jobs)
 
 
 def permutation_p_value(
@@ -63,16 +66,17 @@ def permutation_p_value(
     return _monte_carlo(best_groups(score, gaps, fewest)[1], draw, count, seed, n_jobs)
 
 
-def inflation(model: StepModel, fewest: int) -> float:
+def inflation(
+    n_rows: int, n_events: int, fewest: int, others: int, *, interaction: bool = False
+) -> float:
     """A Bartlett-type factor: by about this much a likelihood ratio exceeds its chi-square.
 
     The term for small groups is the exponential model's, averaged over the logits of the cuts. The
-    other constants were fitted to simulations of 40 to 500 rows.
+    other constants were fitted to simulations of 40 to 500 rows. `others` counts the model's
+    coefficients beyond the first step.
     """
-    n_rows, n_events = len(model.sets.time), len(model.null.point.hazard)
     logit = max(np.log(n_rows / fewest - 1), 1e-6)
-    small_groups = (1 + 2 * np.sinh(logit) / logit) / 6 * (4 if model.has_interactions else 1)
-    others = len(model.null.coef) + len(model.terms) - 1
+    small_groups = (1 + 2 * np.sinh(logit) / logit) / 6 * (4 if interaction else 1)
     return float(1 + (small_groups + others / 2) / n_events + (4 + 1.5 * others) / n_rows)
 
 

@@ -1,0 +1,164 @@
+"""`screen`: many markers against one outcome, with the false discovery rate controlled."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from cutzoo.arrays import Floats
+from cutzoo.data.cohort import prepare_cohort
+from cutzoo.data.formula import Formula
+from cutzoo.errors import DataError, DataWarning
+from cutzoo.methods.partition.limits import check_shared_options
+from cutzoo.methods.partition.model import cohort_risk_sets
+from cutzoo.methods.screen import blocks
+from cutzoo.methods.screen.markers import from_columns, from_expression
+from cutzoo.methods.screen.result import Screen
+from cutzoo.progress import progress
+
+__all__ = ["Screen", "screen"]
+
+VALUES_PER_BLOCK = 250_000
+HIT_COLUMNS = ["hazard_ratio", "lower", "upper", "cut_lower", "cut_upper"]
+COLUMNS = [
+    *("cut", "hazard_ratio", "p_value", "q_value", "n", "note"),
+    *("lower", "upper", "apparent", "cut_lower", "cut_upper", "n_high"),
+]
+
+
+def screen(
+    formula: str | Formula,
+    data: pd.DataFrame,
+    *,
+    markers: Iterable[Any] | None = None,
+    expression: pd.DataFrame | None = None,
+    sample_id: str | None = None,
+    id_pattern: str | None = None,
+    ties: str = "efron",
+    min_share: float = 0.1,
+    fdr: float = 0.05,
+    seed: int | None = None,
+    n_jobs: int | None = 1,
+) -> Screen:
+    """Find each marker's best cut in a Cox model, and test it allowing for both searches.
+
+    Parameters
+    ----------
+    formula
+        The outcome and any adjusters, without the markers: ``"Surv(time, event) ~ 1"``.
+    data
+        One row per patient. Each marker is tested in the rows that have it.
+    markers
+        Columns of `data`, or genes of `expression`. By default every gene, or every column of
+        numbers that the formula does not use.
+    expression
+        Genes in rows, named by the index or the first column, and samples in columns.
+    sample_id
+        With `expression`, the column of `data` that names each patient's sample.
+    id_pattern
+        A regular expression whose group is the id within a sample's header, such as
+        ``"(TCGA-..-....)-01"``. Samples that it does not match are left out.
+    ties, min_share
+        As in `optimal_partition`.
+    fdr
+        A marker is a hit if its q-value is below this.
+    seed
+        Accepted as by the other methods. A screen draws no random numbers.
+    n_jobs
+        Workers, through joblib. The result does not depend on their number.
+
+    Returns
+    -------
+    Screen
+        A DataFrame indexed by marker, in the order given. `p_value` is adjusted for the search
+        over cuts, and `q_value` for the number of markers too. `hazard_ratio` compares
+        ``marker >= cut`` with the rest and is corrected for the search; `apparent` is not. Hits
+        have 95% limits for it (`lower`, `upper`) and for the cut. A marker that cannot be tested
+        has NaN, and a `note` that says why.
+    """
+    check_shared_options(min_share, n_jobs)
+    if not isinstance(fdr, Real) or not 0 < float(fdr) <= 1:
+        raise DataError(f"fdr must be above 0 and at most 1, not {fdr!r}.")
+    unmatched = {}
+    if expression is not None:
+        read, has_sample = from_expression(expression, data, markers, sample_id, id_pattern)
+        if count := int((~has_sample).sum()):
+            unmatched = {"no sample in the expression matrix": count}
+            message = (
+                f"Left out {count:,} of the clinical rows: no sample in the expression matrix."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+        data = data[has_sample]
+    elif sample_id is not None or id_pattern is not None:
+        raise DataError("sample_id and id_pattern join an expression matrix; give expression too.")
+    cohort = prepare_cohort(formula, data, method="screen", supports={"entry", "strata"})
+    cohort = replace(cohort, excluded=unmatched | cohort.excluded)
+    if expression is None:
+        outcome_columns = set(cohort.formula.response.columns)
+        read = from_columns(data, markers, outcome_columns | set(cohort.table))
+        for index, name in enumerate(read.names):
+            if str(name) in outcome_columns:
+                read.notes[index] = "This column is the outcome."
+
+    values = read.values if cohort.n_rows == len(data) else read.values[:, cohort.rows]
+    values[np.array(read.notes) != ""] = np.nan
+    outcomes = blocks.Outcomes(
+        cohort_risk_sets(cohort, ties), cohort.design.matrix(cohort.table), float(min_share)
+    )
+    table = _screen_values(outcomes, values, fdr, n_jobs)
+    table["note"] = [given or found for given, found in zip(read.notes, table["note"], strict=True)]
+    result = Screen(
+        table[COLUMNS].set_axis(pd.Index(read.names, name="marker", tupleize_cols=False))
+    )
+    result.cohort, result.ties, result.min_share, result.fdr = cohort, ties, min_share, fdr
+    return result
+
+
+def q_values(p_values: Floats) -> Floats:
+    """Benjamini and Hochberg's, among the p-values that are not NaN."""
+    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
+    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return adjusted
+
+
+def _screen_values(
+    outcomes: blocks.Outcomes, values: Floats, fdr: float, n_jobs: int | None
+) -> pd.DataFrame:
+    size = max(1, VALUES_PER_BLOCK // values.shape[1])
+    parts = [(outcomes, values[start : start + size]) for start in range(0, len(values), size)]
+    searched = _map_blocks(blocks.search_block, parts, n_jobs=n_jobs, label="Screening")
+    table = pd.concat(map(pd.DataFrame, searched), ignore_index=True)
+    table["q_value"] = q_values(table["p_value"].to_numpy())
+    table[HIT_COLUMNS[1:]] = np.nan
+
+    hits, cuts = np.flatnonzero(table["q_value"] < fdr), table["cut"].to_numpy()
+    if len(hits):
+        groups = np.array_split(hits, -(-10 * len(hits) // max(size, 10)))
+        tasks = [(outcomes, values[group], cuts[group]) for group in groups]
+        corrected = _map_blocks(blocks.correct_block, tasks, n_jobs=n_jobs, label="Correcting hits")
+        *numbers, notes = zip(*(row for block in corrected for row in block), strict=True)
+        table.loc[hits, HIT_COLUMNS] = np.transpose(numbers)
+        table.loc[hits, "note"] = [
+            f"{a} {b}".strip() for a, b in zip(table["note"][hits], notes, strict=True)
+        ]
+    return table
+
+
+def _map_blocks(
+    function: Callable[..., Any], tasks: list[Any], *, n_jobs: int | None, label: str
+) -> list[Any]:
+    """Each worker is sent its own block of markers, and no others."""
+    results = []
+    with progress(len(tasks), label) as advance:
+        calls = (delayed(function)(*task) for task in tasks)
+        for result in Parallel(n_jobs=n_jobs, return_as="generator")(calls):
+            results.append(result)
+            advance(1)
+    return results

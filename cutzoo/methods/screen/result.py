@@ -1,0 +1,99 @@
+"""The result of `screen`."""
+
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from cutzoo import __version__
+from cutzoo.data.cohort import Cohort
+from cutzoo.methods.partition.wording import model_words
+from cutzoo.methods.printout import Printout, Table
+
+BEST_PRINTED = 20
+UNTESTED_PRINTED = 5
+PRINTED_COLUMNS = ["cut", "hazard_ratio", "lower", "upper", "apparent", "p_value", "q_value", "n"]
+
+
+class Screen(pd.DataFrame):
+    """A DataFrame with one row per marker. Tables derived from it are plain.
+
+    Attributes
+    ----------
+    cohort
+        The rows with a usable outcome and adjusters.
+    fdr
+        The q-value below which a marker is a hit.
+    """
+
+    _metadata: ClassVar[list[str]] = ["cohort", "ties", "min_share", "fdr"]
+    plots: ClassVar[str] = "screen"
+    cohort: Cohort
+    ties: str
+    min_share: float
+    fdr: float
+
+    def ranked(self) -> pd.DataFrame:
+        """Every marker, the least p-value first."""
+        return pd.DataFrame(self).sort_values("p_value", kind="stable")
+
+    def hits(self) -> pd.DataFrame:
+        """The markers whose q-value is below `fdr`, best first."""
+        ranked = self.ranked()
+        return ranked[ranked["q_value"] < self.fdr]
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw the volcano plot, or with ``kind="quantiles"`` the p-values against the null."""
+        from cutzoo.present.plots import draw
+
+        return draw(self, kind, ax, **options)
+
+    def printout(self) -> Printout:
+        return self._described(Table("screen", "Every marker, best first", self.ranked()))
+
+    def methods_paragraph(self) -> str:
+        return (
+            f"We screened {self['p_value'].count():,} markers in {self.cohort.n_rows:,} patients "
+            f"with {self.cohort.n_events:,} events. Each was cut in two where the partial "
+            f"likelihood was greatest, with at least {100 * self.min_share:g}% of its patients in "
+            f"each group, in a Cox model{model_words(self.cohort, self.ties)}. The p-value of "
+            "that likelihood ratio was adjusted for the search by a boundary-crossing "
+            f"approximation, and the false discovery rate was held at {100 * self.fdr:g}% by "
+            "Benjamini and Hochberg's method. Hazard ratios were averaged over the cuts under a "
+            f"Normal(0, 1) prior on their logarithm. We used cutzoo {__version__}."
+        )
+
+    def __repr__(self) -> str:
+        return self._brief().to_text()
+
+    def _repr_html_(self) -> str:
+        return self._brief().to_html()
+
+    def _brief(self) -> Printout:
+        ranked = self.ranked()
+        tested = ranked["p_value"].notna()
+        best, untested = ranked[tested].head(BEST_PRINTED), ranked.loc[~tested, "note"]
+        blocks: list[str | Table] = [
+            Table("screen", f"The best {len(best)}", best[PRINTED_COLUMNS])
+        ]
+        notes = pd.concat([best["note"][best["note"] != ""], untested.head(UNTESTED_PRINTED)])
+        lines = [f"{name}: {note}" for name, note in notes.items()]
+        if len(untested) > UNTESTED_PRINTED:
+            lines.append(f"{len(untested) - UNTESTED_PRINTED:,} more were not tested: see `note`.")
+        return self._described(*blocks, *(["\n".join(lines)] if lines else []))
+
+    def _described(self, *blocks: str | Table) -> Printout:
+        n_tested = int(self["p_value"].count())
+        untested = f" {len(self) - n_tested:,} could not be tested." * (n_tested < len(self))
+        return Printout(
+            "Screen of markers, each cut in two in a Cox model",
+            () if n_tested else ("No marker could be tested.",),
+            (
+                f"{self.cohort.formula}\n{self.cohort.describe()}",
+                f"Hits at q < {self.fdr:g}: {len(self.hits()):,} of {n_tested:,}.{untested}",
+                *blocks,
+                "A hazard ratio compares marker ≥ cut with the rest; above 1 means earlier events. "
+                "It and its 95% interval are corrected for the search over cuts, but not for being "
+                "among the best of many markers. An effect is not proof of a threshold: "
+                "assess_threshold tells a step from a trend.",
+            ),
+        )
