@@ -178,18 +178,26 @@ class Population(NamedTuple):
         return np.array([low, np.interp(low, *pairs.T)])
 
 
+def method_options(options: argparse.Namespace) -> dict:
+    """One chain is enough for an interval whose coverage is averaged over data sets."""
+    return {"method": "posterior", "chains": 1, "draws": 600} if options.posterior else {}
+
+
 def coverage(options: argparse.Namespace) -> None:
     """Among data sets given cuts. A hazard ratio's truth is that of the reported rule."""
 
-    def one(population: Population, pair: Floats, data: pd.DataFrame, index: int) -> dict:
-        fit = cz.equal_hr(FORMULA, data, method=options.method, seed=index)
+    def one(
+        population: Population, pair: Floats, turn: float, data: pd.DataFrame, index: int
+    ) -> dict:
+        fit = cz.equal_hr(FORMULA, data, seed=index, **method_options(options))
         if not fit.rules:
             return {}
-        cuts, effects = fit.cutpoints(), np.log(fit.effects())
+        cuts, nadir, effects = fit.cutpoints(), fit.nadir().iloc[0], np.log(fit.effects())
         truth = population.fit(cuts["estimate"].to_numpy()).coef
         return {
             "cuts_covered": np.mean((cuts["lower"] <= pair) & (pair <= cuts["upper"])),
             "cuts_width": np.mean(cuts["upper"] - cuts["lower"]),
+            "nadir_covered": nadir["lower"] <= turn <= nadir["upper"],
             "ratios_covered": np.mean((effects["lower"] <= truth) & (truth <= effects["upper"])),
             "bias": np.mean(effects["estimate"] - truth),
             "apparent_bias": np.mean(effects["apparent"] - truth),
@@ -199,13 +207,19 @@ def coverage(options: argparse.Namespace) -> None:
     for name, setting in COVERED.items():
         population = Population.of(setting)
         pair = population.best_pair(setting)
-        found = repeat(partial(one, population, pair), setting, options.rows or 500, options)
-        rows[name] = {"low": pair[0], "high": pair[1], "cut": len(found.dropna()), **found.mean()}
+        turn = population.x[np.argmin(setting.curve(population.x))]
+        found = repeat(partial(one, population, pair, turn), setting, options.rows or 500, options)
+        rows[name] = {
+            "low": pair[0],
+            "high": pair[1],
+            "cut": len(found.dropna()),
+            **found.astype(float).mean(),
+        }
     print_table(pd.DataFrame(rows).T)
 
 
 def main() -> None:
-    studies = {"paper": (paper, 400), "shapes": (shapes, 500), "coverage": (coverage, 100)}
+    studies = {"paper": (paper, 600), "shapes": (shapes, 400), "coverage": (coverage, 100)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -214,7 +228,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, help="per data set")
     parser.add_argument("--validated", type=int, default=100, help="paper: how many get measures")
     parser.add_argument("--weibull-shape", type=float, default=1.0, help="paper: its v")
-    parser.add_argument("--method", choices=("search", "posterior"), default="search")
+    parser.add_argument("--posterior", action="store_true", help="coverage: in place of the search")
     parser.add_argument("--n-jobs", type=int, default=1)
     options = parser.parse_args()
     study, count = studies[options.study]

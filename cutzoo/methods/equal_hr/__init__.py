@@ -52,8 +52,9 @@ def equal_hr(
         ``"search"`` takes the pair of least AIC on a penalized-spline Cox curve. ``"posterior"``
         samples the curve in Stan, and finds a pair on every draw.
     bootstrap
-        How often to repeat the smoothing and the search on resampled rows, for the intervals of
-        the cuts: 200 unless given. With 0 those intervals are NaN.
+        How often to repeat the smoothing and the search on resampled rows, for the cuts' intervals
+        and the hazard ratios' correction: 200 unless given. With 0 the cuts have no intervals, and
+        the ratios are only averaged over the candidate pairs.
     alpha
         Cuts are given only if the test against a monotone curve has a p-value of at most this.
         1 cuts any curve that has a pair, as the original method does.

@@ -2,7 +2,7 @@
 
 from dataclasses import field, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cutzoo.methods.cutpoints import CutpointFit
 
 ALPHA = 0.05
+FEWEST_RESAMPLES = 20  # to measure optimism by
 MOST_CELLS = 400  # of neighbouring marker values, at which each drawn curve is read
 MOST_CURVES = 4_000
 MOST_FITTED_PAIRS = 200
@@ -85,20 +86,32 @@ def estimates_by_search(
     sign = search.ends.sign
     if not len(places := search.places(sign)):
         return Estimates()
-    resampled = []
-    if bootstrap:
-        redo = partial(_resampled_places, search, sign)
-        resampled = seeded_map(redo, bootstrap, seed=seed, n_jobs=n_jobs, label="Bootstrap")
-    draws = np.reshape([each for each in resampled if len(each)], (-1, 3))
-    pairs = search.pairs(sign)
-    effects = search.averaged_effects(pairs)
-    return Estimates(places, draws, search.gaps.cuts[pairs], effects, bootstrap - len(draws))
+    redo = partial(_resample, search, sign)
+    resampled = seeded_map(redo, bootstrap, seed=seed, n_jobs=n_jobs, label="Bootstrap")
+    found = [each for each in resampled if each is not None]
+    draws, pairs = np.reshape([each.places for each in found], (-1, 3)), search.pairs(sign)
+    if len(found) < FEWEST_RESAMPLES:
+        effects = search.averaged_effects(pairs)
+    else:
+        theirs = np.array([each.log_ratios for each in found])
+        effects = search.effects_less_optimism(places[:2], draws[:, :2], theirs)
+    return Estimates(places, draws, search.gaps.cuts[pairs], effects, bootstrap - len(found))
 
 
-def _resampled_places(search: EqualSearch, sign: int, _: int, rng: np.random.Generator) -> Floats:
+class _Resample(NamedTuple):
+    places: Floats
+    log_ratios: Floats
+
+
+def _resample(search: EqualSearch, sign: int, _: int, rng: np.random.Generator) -> _Resample | None:
     n_rows = search.gaps.n_rows
     rows = np.sort(rng.integers(n_rows, size=n_rows))
-    return search.take(rows).places(sign) if search.model.sets.event[rows].any() else np.empty(0)
+    if not search.model.sets.event[rows].any():
+        return None
+    again = search.take(rows)
+    if not len(places := again.places(sign)):
+        return None
+    return _Resample(places, again.fit_cuts(places[None, :2], prior=True).estimates[0])
 
 
 def sampled_cohort(cohort: Cohort) -> Cohort:
@@ -131,7 +144,7 @@ def estimates_by_posterior(search: EqualSearch, fit: "CutpointFit", alpha: float
     counts = np.bincount(cell)
     middles = np.sort(gaps.values)[counts.cumsum() - (counts + 1) // 2]
     curves = _thinned(fit.marker_effect(fit.cohort.design.splines[0].column, middles), MOST_CURVES)
-    weights = np.bincount(cell, search.fit.point.expected)
+    weights = np.bincount(cell, search.fit.point.expected).astype(float)
     shapes: dict[int, DrawnShapes] = {
         each: drawn_shapes(each * curves, counts, weights) for each in (1, -1)
     }

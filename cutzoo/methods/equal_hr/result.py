@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from cutzoo.arrays import Floats, Ints
+from cutzoo.arrays import Floats
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.rules import Rule, classify
 from cutzoo.errors import DataError
@@ -134,7 +134,8 @@ class EqualHR(Result):
     def effects(self) -> pd.DataFrame:
         """Hazard ratios of the low and the high group against the middle one, and of adjusters.
 
-        `estimate` and its interval are averaged over pairs of cuts; `apparent` is the plain refit.
+        `apparent` is the plain refit. `estimate` and its interval take away the optimism that the
+        bootstrap measured; without resamples, they are averaged over the pairs of cuts.
         """
         names, log_ratios = [], np.empty((0, 4))
         if self.rules:
@@ -179,7 +180,7 @@ class EqualHR(Result):
         table = pd.DataFrame(cuts, columns=["low", "high"]).assign(hazard_ratio=np.nan, aic=np.nan)
         if len(cuts):
             heights = self.curve(cuts)["estimate"].to_numpy().reshape(cuts.shape)
-            log_likelihood = self._search.fit_pairs(self._positions(cuts)).value
+            log_likelihood = self._search.fit_cuts(cuts).value
             table["hazard_ratio"] = np.sqrt(heights.prod(axis=1))
             table["aic"] = 2 * len(self._refit.coef) - 2 * log_likelihood
         return table.sort_values("hazard_ratio", ignore_index=True)
@@ -225,10 +226,7 @@ class EqualHR(Result):
 
     @cached_property
     def _refit(self) -> CoxFit:
-        return self._search.model.fit(self._positions(self.estimates.places[:2]))
-
-    def _positions(self, cuts: Floats) -> Ints:
-        return np.searchsorted(self._search.gaps.upper, cuts)
+        return self._search.model.fit(self._search.positions(self.estimates.places[:2]))
 
     def printout(self) -> Printout:
         return wording.describe_result(self)

@@ -7,7 +7,7 @@ import pandas as pd
 from cutzoo import __version__
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.rules import Rule, classify
-from cutzoo.methods.equal_hr.estimates import ALPHA
+from cutzoo.methods.equal_hr.estimates import ALPHA, FEWEST_RESAMPLES
 from cutzoo.methods.printout import Printout, Table, format_p
 from cutzoo.survival.u_shape.arms import FEWEST_EVENTS
 from cutzoo.survival.u_shape.pairs import LEAST_RATIO, TAIL_SHARE
@@ -119,7 +119,8 @@ def _how(result: "EqualHR") -> str:
 
 
 def _alerts(result: "EqualHR") -> list[str]:
-    alerts, found = [], result.estimates
+    alerts: list[str] = []
+    found = result.estimates
     if result.posterior is not None:
         from cutzoo.posterior.summary import convergence_alerts
 
@@ -128,6 +129,8 @@ def _alerts(result: "EqualHR") -> list[str]:
         alerts.append("The data do not show a U, so these cuts may mark nothing but noise.")
     if result.rules and max(result.ends.p_u, result.ends.p_inverted_u) <= ALPHA:
         alerts.append("The curve turns more than once, so two cuts do not describe all of it.")
+    if 0 < len(found.draws) < FEWEST_RESAMPLES:
+        alerts.append(f"{len(found.draws)} draws are too few for 95% intervals of the cuts.")
     if found.n_failed > MOST_FAILED_SHARE * (len(found.draws) + found.n_failed):
         alerts.append(
             f"{found.n_failed:,} resamples had no pair of equal hazard. The intervals of the cuts "
@@ -181,8 +184,11 @@ def describe_methods(result: "EqualHR") -> str:
                 "On each curve that was a U we kept the pair whose steps were closest to it, and "
                 "we report posterior medians with equal-tailed 95% intervals."
             )
+        correction = "averaged over the pairs"
+        if result.posterior is None and len(found.draws) >= FEWEST_RESAMPLES:
+            correction = "less the optimism of the search, as measured in the resamples"
         sentences.append(
             "Hazard ratios against the middle group come from Cox models with a Normal(0, 1) prior "
-            "on each log ratio, averaged over the pairs."
+            f"on each log ratio, {correction}."
         )
     return " ".join([*sentences, _how(result)])

@@ -1,7 +1,10 @@
 """The ways of cutting a marker that `cross_validate` knows by name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from cutzoo.arrays import Floats
 from cutzoo.data.cohort import Cohort
@@ -52,18 +55,33 @@ def _equal_hr(cohort: Cohort, seed: int) -> Rules:
     return _rules(cohort.design.cuts[0].column, search.places(search.ends.sign)[:2])
 
 
+def _estimable(cohort: Cohort) -> Cohort:
+    """Without the levels and the adjusters that do not vary in these rows, as Stan needs."""
+    table = cohort.table.copy()
+    for name in cohort.design.levels:
+        table[name] = table[name].cat.remove_unused_categories()
+    varies = table.nunique() > 1
+    terms = [term for term in cohort.formula.terms if all(varies[each.column] for each in term)]
+    rows = replace(cohort, table=table).with_terms(tuple(terms))
+    if not np.ptp(rows.design.matrix(table), axis=0).all():
+        raise DataError("A term has no rows on one side in the training rows.")
+    return rows
+
+
 def _equal_hr_posterior(cohort: Cohort, seed: int) -> Rules:
     search, _ = search_of(cohort)
     if search.ends.p_monotone > ALPHA:
         return ()
-    found = estimates_by_posterior(search, spline_posterior(cohort, 1, FOLD_DRAWS, seed), ALPHA)
+    found = estimates_by_posterior(
+        search, spline_posterior(_estimable(cohort), 1, FOLD_DRAWS, seed), ALPHA
+    )
     return _rules(cohort.design.cuts[0].column, found.places[:2])
 
 
 def _posterior(cohort: Cohort, seed: int) -> Rules:
     from cutzoo.methods.cutpoints import fit_cohort
 
-    rows = sampled_cohort(cohort)
+    rows = sampled_cohort(_estimable(cohort))
     return fit_cohort(rows, family="piecewise", chains=1, draws=FOLD_DRAWS, seed=seed).rules
 
 

@@ -180,7 +180,7 @@ def _effects(
                 names[position] = f"{rule.column}[{word}]"
     fit = fit_cox(sets, matrix)
     table = fit.coef[:, None] + np.outer(fit.standard_errors, ndtri([0.5, 0.025, 0.975]))
-    for index in np.flatnonzero(fit.unbounded):
+    for index in map(int, np.flatnonzero(fit.unbounded)):
         limits = profile_limits(fit, index)
         # The estimate lies at the infinite limit, and is NaN if both are infinite.
         table[index] = sum(map(float, limits)), *limits

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
 from cutzoo.arrays import Floats, Ints
 from cutzoo.survival.cox import CoxFit
-from cutzoo.survival.search.average import mixture_quantiles
+from cutzoo.survival.search.average import QUANTILES, mixture_quantiles
 from cutzoo.survival.search.exact import best_among
 from cutzoo.survival.search.markers import MarkerGaps
 from cutzoo.survival.search.steps import CandidateFits, StepModel, fit_candidates
@@ -75,13 +75,29 @@ class EqualSearch:
         contrasts[0] *= -1
         return contrasts
 
-    def fit_pairs(self, pairs: Ints, *, prior: bool = False) -> CandidateFits:
-        return fit_candidates(self.model, pairs, self.contrasts, prior=prior)
+    def positions(self, cuts: Floats) -> Ints:
+        return np.searchsorted(self.gaps.upper, cuts)
+
+    def fit_cuts(self, cuts: Floats, *, prior: bool = False) -> CandidateFits:
+        """The contrasts at each of (pair, 2) cuts; `prior` is as in `fit_candidates`."""
+        return fit_candidates(self.model, self.positions(cuts), self.contrasts, prior=prior)
+
+    def effects_less_optimism(self, cuts: Floats, resampled: Floats, theirs: Floats) -> Floats:
+        """(contrast, 3): log hazard ratios at `cuts` with 95% limits, corrected by the bootstrap.
+
+        Each resample chose its own cuts and found `theirs` there. These rows are the truth to a
+        resample, so the excess over their fit at the same cuts is what a search adds.
+        """
+        excess = theirs - self.fit_cuts(resampled, prior=True).estimates
+        own = self.fit_cuts(cuts[None], prior=True)
+        error = np.sqrt(np.maximum(own.variances[0], excess.var(axis=0)))
+        estimate = own.estimates[0] - np.median(excess, axis=0)
+        return estimate[:, None] + np.outer(error, ndtri(QUANTILES))
 
     def averaged_effects(self, pairs: Ints, weights: Floats | None = None) -> Floats:
         """(contrast, 3): log hazard ratios with 95% limits, mixed over the pairs.
 
         Without `weights`, each pair counts by its marginal likelihood.
         """
-        fits = self.fit_pairs(pairs, prior=True)
+        fits = self.fit_cuts(self.gaps.cuts[pairs], prior=True)
         return mixture_quantiles(softmax(fits.value) if weights is None else weights, fits)
