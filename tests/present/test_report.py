@@ -18,6 +18,7 @@ import cutzoo as cz
 from cutzoo.data.cohort import prepare_cohort
 from cutzoo.data.rules import Rule
 from cutzoo.methods import marker_checks
+from cutzoo.posterior.comparison import rank_fits
 from cutzoo.present.report import patients
 
 GBCS = cz.load_dataset("gbcs")
@@ -164,6 +165,16 @@ def test_report_says_so_when_the_verdict_cannot_be_had(fit, tmp_path, monkeypatc
     monkeypatch.setattr("cutzoo.methods.threshold.assess_cohort", fail)
     html = cz.report(fit, tmp_path / "report.html").read_text(encoding="utf-8")
     assert "could not be assessed. There is no compiler." in html
+
+
+def test_an_assessment_and_a_comparison_of_posteriors_have_reports(tmp_path):
+    assessment = cz.assess_threshold("Surv(time, event) ~ cut(nodes)", GBCS[:200], seed=1)
+    text = Page(cz.report(assessment, tmp_path / "a.html").read_text(encoding="utf-8")).text
+    for part in (f"Verdict: {assessment.verdict}", "If there is a step", "r_hat", "cmdstan"):
+        assert part in text
+    comparison = rank_fits(assessment.fits)
+    text = Page(cz.report(comparison, tmp_path / "b.html").read_text(encoding="utf-8")).text
+    assert f"{comparison['elpd_loo'].iloc[0]:.2f}" in text
 
 
 def test_report_without_a_marker_leads_with_its_warnings(tmp_path):

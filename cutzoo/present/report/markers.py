@@ -87,7 +87,7 @@ def effects_section(cohort: Cohort, rules: Sequence[Rule]) -> Section:
     if rules:
         blocks.append(
             "An apparent effect treats the cut as if it had been fixed beforehand, so it tends to "
-            "be too large and its limits too narrow. Publish the honest effect under Results. The "
+            "be too large and its limits too narrow. It is not the effect to publish. The "
             "continuous effects involve no search for this marker's cut."
         )
     return Section("Apparent and continuous effects", blocks, remark="15, 16, 17")

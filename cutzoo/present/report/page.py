@@ -2,10 +2,10 @@
 
 import base64
 import io
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cutzoo.methods.printout import Printout, Table
@@ -14,6 +14,7 @@ from cutzoo.present.plots import CaptionedFigure
 Block = str | Table | CaptionedFigure
 
 MOST_ROWS_SHOWN = 60
+MOST_ROWS_KEPT_TOGETHER = 20
 MOST_COLUMNS_ACROSS = 8
 # Figures are pixels, because a vector drawing would hold each patient's time and marker value.
 FIGURE_DPI = 170
@@ -37,10 +38,10 @@ def render(printout: Printout, sections: Sequence[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    heading, _, subject = printout.title.partition(": ")
+    heading, *formula = re.split(r": (?=Surv\(|Interval\()", printout.title, maxsplit=1)
     return environment.get_template("page.html").render(
         heading=heading,
-        subject=subject,
+        subject="".join(formula),
         alerts=printout.alerts,
         sections=[section for section in sections if section.blocks],
         lay_out=_lay_out,
@@ -56,6 +57,7 @@ def _lay_out(block: Block) -> dict[str, Any]:
             "kind": "table" if len(block.frame) else "nothing",
             "caption": block.caption,
             "parts": list(_parts(shown)),
+            "is_long": len(shown.frame) > MOST_ROWS_KEPT_TOGETHER,
             "more": len(block.frame) - len(shown.frame),
         }
     picture = io.BytesIO()
@@ -68,11 +70,14 @@ def _parts(table: Table) -> Iterator[dict[str, Any]]:
     """A wide table as several narrow ones with the same rows, so that it fits a printed page."""
     cells = table.rounded()
     labels = [label if isinstance(label, tuple) else (label,) for label in cells.index]
-    # Sentences read from the left; numbers line up on the right.
-    is_prose = [
-        pd.api.types.infer_dtype(column) == "string" and column.str.match(r"[-<\d]|$").mean() < 0.5
-        for _, column in table.frame.items()
-    ]
+    is_prose = []
+    for position, (_, column) in enumerate(table.frame.items()):
+        # Sentences read from the left; numbers line up on the right.
+        filled = [str(cell) for cell in cells.iloc[:, position] if cell]
+        is_prose.append(sum(cell[0] in "-<0123456789" for cell in filled) < len(filled) / 2)
+        if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all():
+            # Counts become floats beside a missing value.
+            cells.iloc[:, position] = column.map("{:.0f}".format).where(column.notna(), "")
     width = cells.shape[1]
     across = -(-width // -(-width // MOST_COLUMNS_ACROSS))
     for start in range(0, width, across):

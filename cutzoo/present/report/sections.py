@@ -29,15 +29,20 @@ def sections_of(
     survival = patients.survival_blocks(cohort, rules, times) if cohort else []
     drawn = figures(result)
     diagnostics: list[Block] = [each for each in drawn if each.kind in DIAGNOSTIC_PLOTS]
-    if summary := posterior_summary(result):
-        diagnostics = [convergence_sentence(summary.frame, result.idata), summary, *diagnostics]
-    methods = [paragraph] if (paragraph := methods_of(result)) else []
-    software = ", ".join(f"{name} {number}" for name, number in versions(result).items())
-
+    # An assessment has its verdict already; its rule and effects are its step model's.
     asks_verdict = member(result, "verdict") is None
+    model = result if asks_verdict else result.fits["step"]
+    if summary := posterior_summary(model):
+        printed = any(table.name == summary.name for table in printout.tables)
+        sentence = convergence_sentence(summary.frame, model.idata)
+        diagnostics = [sentence, *([] if printed else [summary]), *diagnostics]
+    methods = [paragraph] if (paragraph := methods_of(result)) else []
+    software = ", ".join(f"{name} {number}" for name, number in versions(model).items())
+
     sections = [
         Section("Results", printout.blocks, remark="11, 16, 17"),
         markers.verdict_section(cohort, rules if asks_verdict else (), seed, verdict),
+        Section("If there is a step", [] if asks_verdict else model.printout().blocks),
         Section("Figures", [each for each in drawn if each.kind not in DIAGNOSTIC_PLOTS]),
         Section("Patients", patients.flow_blocks(cohort) if cohort else [], remark="12"),
         markers.distribution_section(cohort, rules),
