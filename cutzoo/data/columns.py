@@ -2,6 +2,8 @@
 
 import difflib
 import re
+import unicodedata
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +12,7 @@ import pandas as pd
 from pandas.api import types
 
 from cutzoo.arrays import Bools, Floats
-from cutzoo.errors import DataError
+from cutzoo.errors import DataError, DataWarning
 
 # Compared in lower case. "none" and "unknown" are left out: they are often real categories.
 MISSING = frozenset(
@@ -45,6 +47,10 @@ def find_column(data: pd.DataFrame, name: str) -> pd.Series:
             "read_table() reads a file."
         )
     names = [str(column) for column in data.columns]
+    if name not in names:
+        alike = [other for other in names if _folded(other) == _folded(name)]
+        if len(alike) == 1:
+            return data.iloc[:, names.index(alike[0])].rename(name)
     if names.count(name) > 1:
         raise DataError(f"The data have {names.count(name)} columns called '{name}'; rename one.")
     if name not in names:
@@ -53,6 +59,11 @@ def find_column(data: pd.DataFrame, name: str) -> pd.Series:
         hint = f"Did you mean '{by_lower_case[close[0]]}'?" if close else ""
         raise DataError(f"There is no column '{name}' among {listing(names, 20)}. {hint}".strip())
     return data.iloc[:, names.index(name)].rename(name)
+
+
+def _folded(text: str) -> str:
+    """One spelling for a word, whatever its case, spacing, width, accents' coding or full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -125,7 +136,24 @@ def as_categories(column: pd.Series) -> "pd.Categorical":
     if isinstance(column.dtype, pd.CategoricalDtype):
         declared = dict.fromkeys(map(label, column.cat.categories))
         return pd.Categorical(text, [level for level in declared if level in present])
-    return pd.Categorical(text, sorted(present, key=_natural_order))
+    if slips := _slips(text):
+        merged = listing(f"{slip!r} as {level!r}" for slip, level in slips.items())
+        warnings.warn(f"In column '{column.name}', read {merged}.", DataWarning, stacklevel=2)
+        text = text.replace(slips)
+    return pd.Categorical(text, sorted(present - set(slips), key=_natural_order))
+
+
+def _slips(text: pd.Series) -> dict[str, str]:
+    """The rarer spellings of each level, and its commonest: "male." is no new sex."""
+    commonest: dict[str, str] = {}
+    slips = {}
+    for level in text.value_counts().index:
+        word = _folded(level)
+        # Case is all that tells the genotypes AA, Aa and aa apart.
+        is_genotype = re.fullmatch(r"(?:([a-z])[/|]?\1)+", word)
+        if not is_genotype and commonest.setdefault(word, level) != level:
+            slips[level] = commonest[word]
+    return slips
 
 
 def _natural_order(level: str) -> tuple[float, list[str], str]:
@@ -165,7 +193,7 @@ def as_events(column: pd.Series, event_value: Any = None) -> Floats:
 
 def _comparable(value: str) -> str:
     number = pd.to_numeric(value, errors="coerce")
-    word = value.lower() if np.isnan(number) else label(float(number))
+    word = _folded(value) if np.isnan(number) else label(float(number))
     return {"true": "1", "false": "0"}.get(word, word)
 
 

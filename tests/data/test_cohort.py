@@ -86,7 +86,7 @@ def test_entry_equal_to_exit_is_left_out():
         ("Surv(time, event) ~ x", {"x": ["<0.1"] * 4 + ["0.2", "0.3"]}, "'<0.1'"),
         ("Surv(time, event) ~ x", {"x": ["1,5", "2,25", "3,5", "4,1", "5", "6,7"]}, "'1,5'"),
         ("Surv(time, event) ~ cut(x)", {"x": 1}, "'x' is constant"),
-        ("Surv(time, event) ~ X", {}, "Did you mean 'x'"),
+        ("Surv(time, event) ~ xx", {}, "Did you mean 'x'"),
         ("Surv(time, event) ~ x + y", {"y": ROWS["x"] * 2}, "y repeats"),
         ("Surv(time, event) ~ log(x)", {"x": range(6)}, "0 or less in row 0"),
         ("Surv(time, event) ~ cut(x, at=9)", {}, "no rows on one side"),
