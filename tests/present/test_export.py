@@ -90,11 +90,12 @@ def test_compare_command_ranks_saved_fits_and_writes_every_output(tmp_path, monk
         cz.fit_lifetime("Surv(time, event) ~ 1", GBCS, family=family, method="mle").save(
             f"{family}.nc"
         )
-    outputs = "--report r.html --plot p.svg --tables t --json j.json"
+    outputs = "--report r.html --report-times 1825 --plot p.svg --tables t --json j.json"
     assert main(f"compare exponential.nc lognormal.nc {outputs}".split()) == 0
     assert "The best is lognormal" in capsys.readouterr().out
     table = pd.read_csv("t/comparison.csv", index_col="model")
     rate = GBCS.event.sum() / GBCS.time.sum()
     assert table.loc["exponential", "aic"] == pytest.approx(2 - 2 * 171 * (np.log(rate) - 1))
     assert f"{table['aic'].iloc[0]:.2f}" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert ">1825<" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert main(["compare", "lognormal.nc", "lognormal.nc"]) == 2

@@ -23,6 +23,12 @@ def add_outputs(parser: ArgumentParser, *, save: bool = True) -> None:
     for name, (metavar, purpose) in OUTPUTS.items():
         if save or name != "save":
             group.add_argument(f"--{name}", type=Path, metavar=metavar, help=purpose)
+    group.add_argument(
+        "--report-times", nargs="+", type=float, metavar="T", help="when to tabulate survival"
+    )
+    group.add_argument(
+        "--no-verdict", action="store_true", help="a report without the threshold assessment"
+    )
 
 
 def _wanted(arguments: Namespace) -> dict[str, Path]:
@@ -50,7 +56,6 @@ def check_outputs(arguments: Namespace) -> None:
 def deliver(result: Any, arguments: Namespace) -> None:
     print(result)
     writers = {
-        "report": "report",
         "plot": "export_figure",
         "tables": "export_tables",
         "json": "export_json",
@@ -59,6 +64,9 @@ def deliver(result: Any, arguments: Namespace) -> None:
     for name, path in reversed(_wanted(arguments).items()):
         if name == "save":
             result.save(path)
+        elif name == "report":
+            times, verdict = arguments.report_times, not arguments.no_verdict
+            cutzoo.report(result, path, times=times, verdict=verdict)
         else:
             getattr(cutzoo, writers[name])(result, path)
         print(f"Wrote {path}", file=sys.stderr)
