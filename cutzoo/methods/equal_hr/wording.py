@@ -35,11 +35,14 @@ def reason(result: "EqualHR") -> str:
             found = f"most of the posterior's curves are not {shape}"
         return f"No cuts are given: {found} ({test})."
     if result.n_events < 2 * FEWEST_EVENTS:
-        return f"No cuts are given: {result.n_events} events are too few to show two slopes."
+        return (
+            f"No cuts are given: there are too few events ({result.n_events}) to show two slopes."
+        )
     rises = min(ends.low.drops, ends.high.climbs)
     falls = min(ends.low.climbs, ends.high.drops)
     if result.p_value > level:
-        found = f"{marker} shows no clear effect on the hazard ({format_p(result.p_value)})"
+        found = f"{marker} has no clear effect on the hazard"
+        test = f"{format_p(result.p_value)} against no effect"
     elif min(rises, falls) <= level:
         shown, absent = ("rises", "fall") if rises < falls else ("falls", "rise")
         found = f"the hazard {shown} with {marker}, and shows no clear {absent} at either end"

@@ -82,7 +82,7 @@ def cross_validate(
         )
     if cohort.n_events < EVENTS_PER_FOLD * folds:
         raise DataError(
-            f"{cohort.n_events} events are too few for {folds} folds, which need "
+            f"The events ({cohort.n_events}) are too few for {folds} folds, which need "
             f"{EVENTS_PER_FOLD} each. Ask for fewer folds."
         )
     chosen = _named_methods(methods, cohort)

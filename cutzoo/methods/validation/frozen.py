@@ -23,6 +23,7 @@ from cutzoo.survival.u_shape.curve import fit_curve
 
 HORIZON_SHARE = 0.9
 TIME_POINTS = 101
+MOST_RISK = 30.0
 MEASURES = {
     "c_index": "Harrell's c",
     "cpe": "Concordance probability",
@@ -67,7 +68,10 @@ class FrozenCox:
             values = table[self.design.splines[0].column].to_numpy(float)
             matrix = np.column_stack([self.spline.matrix(values), matrix])
         # Unlike a matrix product, this gives equal rows exactly equal risks, so ties stay ties.
-        return (matrix * self.coef).sum(axis=1) - self.centre
+        risk = (matrix * self.coef).sum(axis=1) - self.centre
+        # A line carried out to a wild value would overflow; this keeps the order of the rows.
+        tame = risk.clip(-MOST_RISK, MOST_RISK)
+        return tame + np.arcsinh(risk - tame)
 
     def hazard(self, times: Floats, strata: Iterable[str]) -> Floats:
         """(stratum, time): the cumulative hazard at risk 0; NaN in a stratum it never saw."""

@@ -28,6 +28,7 @@ class RuleValidation(Result):
 
     plots: ClassVar[str] = "rule_validation"
     likelihood_kind: ClassVar[str] = "partial"
+    rules_were_searched: ClassVar[bool] = False
 
     cohort: Cohort
     rules: tuple[Rule, ...]

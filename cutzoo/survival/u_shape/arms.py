@@ -11,6 +11,7 @@ from cutzoo.arrays import Floats
 from cutzoo.records import record
 from cutzoo.survival.cox import CoxFit, fit_cox
 from cutzoo.survival.scores import normal_scores
+from cutzoo.survival.u_shape.curve import is_safe_start
 
 ARM_SHARES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
 FEWEST_EVENTS = 10
@@ -60,7 +61,7 @@ def slopes_at_ends(fit: CoxFit, n_basis: int, marker: Floats) -> EndTests:
 def _test_end(fit: CoxFit, n_basis: int, outwards: Floats) -> EndTest:
     curve, adjusters = fit.matrix[:, :n_basis] @ fit.coef[:n_basis], fit.matrix[:, n_basis:]
     weight = fit.point.expected
-    held = np.where(fit.unbounded, 0.0, fit.coef)[n_basis:]
+    held, is_warm = fit.coef[n_basis:], is_safe_start(fit)
     statistics, slopes = [], []
     for edge in np.unique(np.quantile(outwards, 1 - np.array(ARM_SHARES), method="lower")):
         inside = outwards >= edge
@@ -70,7 +71,7 @@ def _test_end(fit: CoxFit, n_basis: int, outwards: Floats) -> EndTest:
         # Outside the arm the curve stays, so that the adjusters do not take over its effect.
         matrix = np.array([slope, inside, ~inside * (curve - curve[inside].mean()), *adjusters.T])
         start = np.array([slope @ curve / (slope @ slope), 0, 1, *held])
-        arm = fit_cox(fit.sets, matrix.T, start=None if fit.unbounded.any() else start)
+        arm = fit_cox(fit.sets, matrix.T, start=start if is_warm else None)
         statistics.append(arm.coef[0] / arm.standard_errors[0])
         slopes.append(slope * np.sqrt(weight / (weight @ slope**2)))
     if not statistics:

@@ -13,6 +13,7 @@ PRECISIONS = 10 ** np.linspace(-6, 2, 81)
 FIRST_PRECISION = 35
 MOST_ROUNDS = 6
 BENDS = 3
+WIDEST_START = 30.0  # in log hazard, between the rows
 
 
 class FormTests(NamedTuple):
@@ -36,7 +37,7 @@ def fit_curve(sets: RiskSets, basis: Floats, adjusters: Floats) -> CoxFit:
         fits[choice] = fit = fit_cox(
             sets, matrix, penalty=np.diag(precision * is_wiggle), start=start
         )
-        start = None if fit.unbounded.any() else fit.coef
+        start = fit.coef if is_safe_start(fit) else None
         variances, axes = np.linalg.eigh(fit.covariance[np.ix_(is_wiggle, is_wiggle)])
         information = (1 / variances - precision).clip(min=0)
         pull = axes.T @ fit.coef[is_wiggle] / variances
@@ -44,6 +45,11 @@ def fit_curve(sets: RiskSets, basis: Floats, adjusters: Floats) -> CoxFit:
         gain = (pull / total) * (pull - information * pull / total / 2)
         choice = int(np.argmax((gain - information / total).sum(axis=1)))
     return min(fits.values(), key=lambda fit: fit.aic)
+
+
+def is_safe_start(fit: CoxFit) -> bool:
+    """From a fit that all but orders the events, another model's risks could underflow."""
+    return not fit.unbounded.any() and np.ptp(fit.linear_predictor) < WIDEST_START
 
 
 def form_tests(

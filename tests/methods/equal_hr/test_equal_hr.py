@@ -147,6 +147,11 @@ def test_a_middle_group_without_events_has_finite_corrected_ratios(data):
         assert np.isfinite(fit.effects()[["estimate", "lower", "upper"]]).all(axis=None)
 
 
+def test_a_marker_that_orders_the_events_perfectly(data):
+    assert quick(FORMULA, data.assign(time=1 / (1 + data["x"] ** 2), event=True)).shape == "U"
+    assert quick(FORMULA, data.assign(time=np.exp(data["x"]), event=True)).shape == "none"
+
+
 def test_a_coarse_marker_has_intervals_as_wide_as_its_gaps():
     data = simulate(Setting(lambda x: 3.0 * (np.abs(x) > 1.5))).round({"x": 0})
     cuts = cz.equal_hr(FORMULA, data, bootstrap=40, seed=1).cutpoints()

@@ -87,6 +87,14 @@ def test_folds_without_cuts_are_counted_and_scored_without_the_marker():
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_wild_value_in_a_held_out_row_does_not_overflow():
+    data = simulate(SHAPES["straight"], 200)
+    data.loc[0, "x"] = 1e6
+    result = cz.cross_validate(FORMULA, data, methods=["linear", "spline"], repeats=1, seed=1)
+    assert result.measures().notna().all(axis=None)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_interactions_strata_delayed_entry_and_rare_levels():
     data = simulate(n=240)
     data = data.assign(arm=data.index % 2, site=data.index % 3, entry=data["time"] / 4)
