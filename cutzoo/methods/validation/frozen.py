@@ -85,12 +85,11 @@ class FrozenCox:
 def frozen_terms(terms: tuple[Term, ...], rules: Iterable[Rule]) -> tuple[Term, ...]:
     """The terms with each unknown cut fixed by its rule, or left out if it has none."""
     fixed = {rule.column: Variable("cut", rule.column, at=rule.cuts) for rule in rules}
-    kept = [
+    return tuple(
         tuple(fixed[each.column] if each.is_unknown_cut else each for each in term)
         for term in terms
         if all(each.column in fixed for each in term if each.is_unknown_cut)
-    ]
-    return tuple(dict.fromkeys([*kept, *((variable,) for variable in fixed.values())]))
+    )
 
 
 def brier_times(outcome: Outcome, horizon: float | None, predictable: float = np.inf) -> Floats:

@@ -60,7 +60,7 @@ def validate_rule(
         formula, rules = _written_rules(parse_formula(rule))
     else:
         source, rules = _fitted_rules(rule)
-        formula = parse_formula(formula or source.formula)
+        formula = _with_markers(parse_formula(formula or source.formula), rules)
     supports = FEATURES.keys() - {"interval", "spline"}
     cohort = prepare_cohort(formula, data, method="validate_rule", supports=supports)
     _check_rules(rules, cohort)
@@ -125,6 +125,13 @@ def _fitted_rules(result: Any) -> tuple[Cohort, tuple[Rule, ...]]:
             "rule in words, as in Surv(time, event) ~ cut(x, at=20)."
         )
     return result.cohort, tuple(result.rules)
+
+
+def _with_markers(formula: Formula, rules: tuple[Rule, ...]) -> Formula:
+    """A cure model may have its cut outside the formula."""
+    present = {each.column for each in variables_of(formula.terms) if each.is_unknown_cut}
+    added = tuple((Variable("cut", rule.column),) for rule in rules if rule.column not in present)
+    return formula.with_terms(added + formula.terms)
 
 
 def _check_rules(rules: tuple[Rule, ...], cohort: Cohort) -> None:

@@ -75,12 +75,15 @@ class RuleValidation(Result):
                 "These rows are, or include, those in which the rule was found, so nothing here is "
                 "a validation. Use an outside cohort, or cross_validate.",
             )
+        caption = f"Hazard ratios in this cohort, with 95% intervals; {HAZARD_RATIOS}"
+        if any(len(term) > 1 for term in self.cohort.formula.terms):
+            caption += ". A term that interacts has this ratio at its partner's lowest level, or 0"
         blocks = (
             f"{self.cohort.formula}\n{self.cohort.describe()}",
             Table("groups", "The rule's groups", self.groups()),
             Table(
                 "effects",
-                f"Hazard ratios in this cohort, with 95% intervals; {HAZARD_RATIOS}",
+                caption,
                 self.effects().assign(comparison=self.comparisons),
             ),
             f"Likelihood-ratio test of no difference between the groups: {format_p(self.p_value)}.",

@@ -49,7 +49,7 @@ def fit_curve(sets: RiskSets, basis: Floats, adjusters: Floats) -> CoxFit:
 
 def is_safe_start(fit: CoxFit) -> bool:
     """From a fit that all but orders the events, another model's risks could underflow."""
-    return not fit.unbounded.any() and np.ptp(fit.linear_predictor) < WIDEST_START
+    return not fit.unbounded.any() and float(np.ptp(fit.linear_predictor)) < WIDEST_START
 
 
 def form_tests(

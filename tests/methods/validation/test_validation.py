@@ -163,6 +163,12 @@ def test_other_names_new_strata_and_a_group_without_events(fit):
     assert np.isnan(measures["ibs"]) and measures["c_index"] > 0.55
 
 
+def test_a_cut_that_is_not_in_the_fits_formula_is_added(fit):
+    outside = simulate(seed=2)
+    result = cz.validate_rule(fit, outside, formula="Surv(time, event) ~ z")
+    pd.testing.assert_frame_equal(result.effects(), cz.validate_rule(fit, outside).effects())
+
+
 def test_the_rules_own_cohort_is_not_taken_for_a_validation(fit):
     assert repr(cz.validate_rule(fit, simulate().iloc[::-2])).startswith("WARNING: These rows")
 
