@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cutzoo.methods.partition.result import Partition
 
 NOT_PROPORTIONAL = 0.01
+FEWEST_EVENTS_PER_COEFFICIENT = 5
 STRATA_AIC = (
     "As strata, more groups and more even ones always lower the AIC, because they shrink the risk "
     "sets. Judge by the Bayes factors."
@@ -142,6 +143,12 @@ def _alerts(partition: "Partition") -> Iterator[str]:
             f"The evidence lies beyond min_share={partition.min_share:g}: with probability "
             f"{beyond.probability:.2f} a group is smaller than the search allows, most likely at "
             f"{where}. Lower min_share, or use fit_cutpoints."
+        )
+    n_coefficients = len(partition.refit.coef)
+    if partition.n_events < FEWEST_EVENTS_PER_COEFFICIENT * n_coefficients:
+        yield (
+            f"There are only {partition.n_events} events for {n_coefficients} "
+            f"coefficient{'s' * (n_coefficients > 1)}, so the p-value and the intervals are rough."
         )
     groups = partition.groups()
     for label in groups.index[(groups["events"] == 0) & (groups["rows"] > 0)]:

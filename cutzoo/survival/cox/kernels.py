@@ -1,7 +1,10 @@
 """The compiled inner loops of the Cox model.
 
 Everything is built from two linear maps: `sum_over_risk_sets`, from rows to events, and its
-transpose. Matrices of covariates are stored one covariate to a row, so that loops are contiguous.
+transpose. Neither ever subtracts a row that leaves, since risks can differ by many powers of ten:
+sums restart with each stratum, and rows that enter late go through a segment tree.
+
+Matrices of covariates are stored one covariate to a row, so that loops are contiguous.
 """
 
 from typing import NamedTuple
@@ -66,14 +69,12 @@ def sum_over_risk_sets(spans: Spans, values: Floats) -> Floats:
     first, last, event, deaths, fresh, efron = spans
     change = np.zeros(len(deaths) + 1)
     dying = np.zeros(len(deaths) + 1)
-    n_events = 0
+    n_events, any_late = 0, False
     for row in range(len(values)):
-        change[last[row]] += values[row]
+        any_late |= not fresh[first[row]]
+        change[last[row]] += values[row] if fresh[first[row]] else 0.0
         dying[last[row]] += values[row] * event[row]
         n_events += event[row]
-        # Restarting at a fresh slot, and not subtracting, keeps strata free of cancellation.
-        if not fresh[first[row]]:
-            change[first[row]] -= values[row]
     totals = np.empty(n_events)
     running = 0.0
     for slot in range(len(deaths) - 1, -1, -1):
@@ -86,33 +87,72 @@ def sum_over_risk_sets(spans: Spans, values: Floats) -> Floats:
                 totals[n_events + tied] = running - efron * tied / deaths[slot] * dying[slot + 1]
         if fresh[slot]:
             running = 0.0
+    if any_late:
+        _add_late_rows(spans, values, totals)
     return totals
+
+
+@compiled
+def _add_late_rows(spans: Spans, values: Floats, totals: Floats) -> None:
+    n_slots = len(spans.deaths)
+    tree = np.zeros(2 * n_slots + 1)
+    for row in range(len(values)):
+        if not spans.fresh[spans.first[row]]:
+            low, high = spans.first[row] + n_slots, spans.last[row] + n_slots
+            while low < high:
+                tree[low] += (low & 1) * values[row]
+                tree[high - 1] += (high & 1) * values[row]
+                low, high = (low + 1) >> 1, high >> 1
+    for node in range(2, 2 * n_slots):
+        tree[node] += tree[node >> 1]
+    index = 0
+    for slot in range(n_slots):
+        for _ in range(spans.deaths[slot]):
+            totals[index] += tree[n_slots + slot]
+            index += 1
 
 
 @compiled
 def sum_while_at_risk(spans: Spans, values: Floats) -> Floats:
     """For each row, the sum of `values` over the events at which it is at risk."""
     first, last, event, deaths, fresh, efron = spans
-    before = np.zeros(len(deaths) + 1)
-    after = np.zeros(len(deaths) + 1)
-    missed = np.zeros(len(deaths) + 1)
+    n_slots = len(deaths)
+    tree = np.zeros(2 * n_slots + 1)
+    so_far, missed = np.zeros(n_slots + 1), np.zeros(n_slots + 1)
     running, index = 0.0, 0
-    for slot in range(len(deaths)):
-        if fresh[slot]:
-            running = 0.0
-        before[slot] = running
+    for slot in range(n_slots):
+        own = 0.0
         if deaths[slot] == 1:
-            running += values[index]
+            own = values[index]
         else:
             for tied in range(deaths[slot]):
-                running += values[index + tied]
+                own += values[index + tied]
                 missed[slot + 1] += efron * tied / deaths[slot] * values[index + tied]
         index += deaths[slot]
-        after[slot + 1] = running
-    sums = np.empty(len(first))
+        running = own if fresh[slot] else running + own
+        so_far[slot + 1], tree[n_slots + slot] = running, own
+    sums, any_late = np.empty(len(first)), False
     for row in range(len(first)):
-        sums[row] = after[last[row]] - before[first[row]] - event[row] * missed[last[row]]
+        any_late |= not fresh[first[row]]
+        sums[row] = so_far[last[row]] if fresh[first[row]] else 0.0
+        sums[row] -= event[row] * missed[last[row]]
+    if any_late:
+        _add_late_spans(spans, tree, sums)
     return sums
+
+
+@compiled
+def _add_late_spans(spans: Spans, tree: Floats, sums: Floats) -> None:
+    """`tree` comes with its leaves filled."""
+    n_slots = len(spans.deaths)
+    for node in range(n_slots - 1, 0, -1):
+        tree[node] = tree[2 * node] + tree[2 * node + 1]
+    for row in range(len(sums)):
+        if not spans.fresh[spans.first[row]]:
+            low, high = spans.first[row] + n_slots, spans.last[row] + n_slots
+            while low < high:
+                sums[row] += (low & 1) * tree[low] + (high & 1) * tree[high - 1]
+                low, high = (low + 1) >> 1, high >> 1
 
 
 @compiled
@@ -232,6 +272,8 @@ def maximise(
         covariance = point.information.copy()
         value = point.log_likelihood
         for a in range(size):
+            if not abs(covariance[a, a]) < np.inf:
+                value = np.nan
             gradient[a] = point.score[a]
             for b in range(size):
                 covariance[a, b] += penalty[a, b]

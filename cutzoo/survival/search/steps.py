@@ -18,6 +18,7 @@ from cutzoo.survival.search.markers import MarkerGaps
 STEP_PRECISION = 1.0
 ADJUSTER_PRECISION = 0.01
 LARGEST_WARM_START = 4.0
+FROZEN_STRETCH = 4.0
 ROW_FITS_PER_BATCH = 2_000_000
 
 
@@ -49,9 +50,17 @@ class NullFit(NamedTuple):
         # An infinite maximum stays infinite in every larger model.
         free = covariance.diagonal() > 0
         if not free.all():
-            offset, columns, coef = coef[~free] @ columns[~free], columns[free], coef[free]
+            frozen, columns, coef = coef[~free] @ columns[~free], columns[free], coef[free]
             flat = np.zeros((len(coef), len(coef)))
-            point, *_ = maximise(sets.spans, columns, offset, flat, coef, CONVERGED)
+            # It is taken further out, so that an infinite step cannot undo it; by stages, so that
+            # the other coefficients can follow.
+            for stretch in np.linspace(1, FROZEN_STRETCH, 13):
+                moved = coef.copy()
+                trial, *_ = maximise(sets.spans, columns, stretch * frozen, flat, moved, CONVERGED)
+                is_lost = not np.abs(trial.score).sum() < 1e-2 or not trial.risk.min() > 1e-100
+                if stretch > 1 and (is_lost or trial.log_likelihood < point.log_likelihood - 1e-7):
+                    break
+                point, offset, coef = trial, stretch * frozen, moved
         return cls(columns, offset, coef, point)
 
 

@@ -86,6 +86,13 @@ def test_penalised_score_balances_the_penalty():
     assert fit.degrees_of_freedom == pytest.approx(np.trace(fit.covariance @ fit.information))
 
 
+def test_a_late_row_of_huge_risk_does_not_swamp_the_others():
+    sets = risk_sets([1.0, 2.0, 4.0, 5.0], [True, True, True, False], entry=np.array([0, 0, 3, 0]))
+    fit = fit_cox(sets, np.empty((4, 0)), offset=np.array([0.0, 0, 60, 0]))
+    assert fit.log_likelihood == pytest.approx(-np.log(3 * 2))
+    assert_allclose(fit.point.expected, [1 / 3, 5 / 6, 1, 5 / 6])
+
+
 def test_units_do_not_matter():
     fit = lung_fit()
     rescaled = fit_cox(fit.sets, fit.matrix * [1e9, 1e-9] + [1e12, 0])
