@@ -82,14 +82,15 @@ class Replicate:
         return {name: (each[0], each[1:]) for name, each in values.items()}
 
 
-def calibration(replicates: int, n_jobs: int) -> None:
+def calibration(families: list[str], replicates: int, n_jobs: int) -> None:
     """Ranks under the default priors, as scaled for a fixed cohort whose times are about 1."""
-    table = pd.DataFrame({"time": 1.0, "event": np.arange(N_ROWS) % 5 > 0, "arm": MATRIX[:, 0]})
+    table = pd.DataFrame({"event": np.arange(N_ROWS) % 5 > 0, "arm": MATRIX[:, 0]})
+    table["time"] = np.where(table["arm"], 4, 0.25)
     cohort = prepare_cohort("Surv(time, event) ~ arm", table, method="calibration")
     unseen = Outcome(np.zeros(N_ROWS), np.zeros(N_ROWS), np.full(N_ROWS, np.inf))
     results = {}
-    for offset, name in enumerate(FAMILY_NAMES):
-        model, seed = LifetimeModel(name), 100 * SEED + offset
+    for name in families:
+        model, seed = LifetimeModel(name), 100 * SEED + FAMILY_NAMES.index(name)
         priors = choose_priors(None, model, cohort)
         prior = sample_lifetime(
             model, unseen, MATRIX, priors, chains=1, draws=10 * replicates, warmup=400, seed=seed
@@ -139,12 +140,13 @@ def convergence() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["calibration", "convergence"])
+    parser.add_argument("--families", nargs="+", choices=FAMILY_NAMES, default=FAMILY_NAMES)
     parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--n-jobs", type=int, default=1)
     arguments = parser.parse_args()
     with silenced():
         if "calibration" in arguments.parts:
-            calibration(arguments.replicates, arguments.n_jobs)
+            calibration(arguments.families, arguments.replicates, arguments.n_jobs)
         if "convergence" in arguments.parts:
             convergence()
 

@@ -18,7 +18,7 @@ from cutzoo.records import record
 from cutzoo.survival.families import row_log_likelihood
 from cutzoo.survival.families.family import quietly
 
-CONFLICT_SDS = 3.5
+CONFLICT_SDS = 3.0
 
 
 @record
@@ -55,6 +55,7 @@ class LifetimeFit(LifetimeResult):
             dims={"coef": ["term"]},
             coords={"term": cohort.design.names},
             sample_stats=run.sample_stats,
+            attrs=run.attrs,
         )
         alerts = _prior_alerts(priors, run)
         return cls(cohort, model, idata, priors.in_words(), alerts, seed, run.cpu_seconds)
@@ -160,8 +161,13 @@ class LifetimeFit(LifetimeResult):
 def _prior_alerts(priors: LifetimePriors, run: Run) -> tuple[str, ...]:
     alerts = []
     for slot, prior in enumerate(priors.parameters):
-        centre = run.variables["sampled"][..., slot].mean()
-        if prior.kind == ON_SAMPLED and abs(centre) > CONFLICT_SDS * prior.values[1]:
+        if prior.kind != ON_SAMPLED:
+            continue
+        draws, prior_sd = run.variables["sampled"][..., slot], prior.values[1]
+        centre = draws.mean()
+        # About how many of its own standard deviations the prior has moved the posterior.
+        pull = abs(centre) * draws.std() / prior_sd**2
+        if abs(centre) > CONFLICT_SDS * prior_sd and pull > 1:
             alerts.append(
                 f"The data put {prior.subject} at {centre:.3g}, far out in its default prior, "
                 f"{prior.description}, which therefore pulls on the result. Another family may "

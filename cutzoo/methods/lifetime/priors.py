@@ -93,9 +93,15 @@ def choose_priors(priors: PriorChoice, model: LifetimeModel, cohort: Cohort) -> 
         if "rate" in given and "intercept" in given:
             raise DataError("rate is exp(-intercept): give a prior for only one of the two.")
         chosen = _given(given, [*names, "rate"])
+    sds = DEFAULT_SDS[model.name].copy()
+    if model.name in ("ee", "bge"):
+        # These narrow only through log(alpha), which is about one over the sd of log time.
+        width = np.log(outcome.midpoint[outcome.midpoint > 0]).std()
+        subject = list(sds)[1]
+        sds[subject] = max(sds[subject], 1 / max(width, 0.01))
     parameters = tuple(
         chosen.get(name) or ParameterPrior(subject, str(Normal(0, sd)), ON_SAMPLED, (0, sd))
-        for name, (subject, sd) in zip(names, DEFAULT_SDS[model.name].items(), strict=True)
+        for name, (subject, sd) in zip(names, sds.items(), strict=True)
     )
     coef = {}
     for name, values in zip(cohort.design.names, cohort.design.matrix(cohort.table).T, strict=True):

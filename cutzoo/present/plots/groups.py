@@ -11,7 +11,7 @@ from cutzoo.present.plots import curves, forest
 def plot_survival(result: GroupComparison, ax: Axes | None = None, **options: Any) -> Axes:
     """Kaplan-Meier curves of the groups, with the numbers at risk."""
     codes, labels = groups_of(result.cohort, result.variable)
-    options.setdefault("time_label", result.cohort.formula.response.time)
+    options.setdefault("time_label", curves.time_name(result.cohort))
     return curves.plot_groups(result.cohort.outcome, codes, labels, ax, **options)
 
 

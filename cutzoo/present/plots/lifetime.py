@@ -39,11 +39,6 @@ def average_survival(
     return survival
 
 
-def time_label(fit: Any) -> str:
-    response = fit.cohort.formula.response
-    return response.time if response.right is None else "Time"
-
-
 def observed_times(fit: Any) -> Floats:
     """A grid over the follow-up, short of its start, where a hazard can be infinite."""
     outcome = fit.cohort.outcome
@@ -62,12 +57,17 @@ def plot_fit(fit: LifetimeResult, ax: Axes | None = None, by: str | None = None)
         if len(labels) <= MOST_GROUPS:
             fitted = [average_survival(fit, cohort.table[codes == i]) for i in range(len(labels))]
             return curves.plot_groups(
-                cohort.outcome, codes, labels, ax, time_label=time_label(fit), fitted=fitted
+                cohort.outcome,
+                codes,
+                labels,
+                ax,
+                time_label=curves.time_name(fit.cohort),
+                fitted=fitted,
             )
         if by is not None:
             raise DataError(f"Column '{by}' has {len(labels):,} values; by= takes {MOST_GROUPS}.")
     overall = {fit.model.title: average_survival(fit, cohort.table)}
-    return curves.plot_fitted(cohort.outcome, overall, ax, time_label=time_label(fit))
+    return curves.plot_fitted(cohort.outcome, overall, ax, time_label=curves.time_name(fit.cohort))
 
 
 def plot_hazard(
@@ -120,7 +120,7 @@ def _draw_rows(fit: LifetimeResult, ax: Axes | None, predictions: pd.DataFrame) 
     if len(entries) > 1:
         canvas.legend(ax, entries)
     ax.set_ylim(0, min(ax.get_ylim()[1], 2 * predictions["estimate"].max()))
-    ax.set_xlabel(canvas.plain(time_label(fit)))
+    ax.set_xlabel(canvas.plain(curves.time_name(fit.cohort)))
     return ax
 
 

@@ -14,7 +14,9 @@ def plot_fits(ranking: LifetimeRanking, ax: Axes | None = None) -> Axes:
         name: lifetime.average_survival(ranking[name], cohort.table, band=False)
         for name in ranking.summary().index
     }
-    return curves.plot_fitted(cohort.outcome, fitted, ax, time_label=lifetime.time_label(ranking))
+    return curves.plot_fitted(
+        cohort.outcome, fitted, ax, time_label=curves.time_name(ranking.cohort)
+    )
 
 
 def plot_hazards(ranking: LifetimeRanking, ax: Axes | None = None) -> Axes:
@@ -25,7 +27,7 @@ def plot_hazards(ranking: LifetimeRanking, ax: Axes | None = None) -> Axes:
         hazards.append(ranking[name].predict_hazard(times=times)["estimate"].to_numpy())
         ax.plot(times, hazards[-1], label=name, **canvas.line_style(index))
     ax.set_ylim(0, min(ax.get_ylim()[1], 2 * np.median(np.max(hazards, axis=1))))
-    ax.set(xlabel=canvas.plain(lifetime.time_label(ranking)), ylabel="Hazard, per unit of time")
+    ax.set(xlabel=canvas.plain(curves.time_name(ranking.cohort)), ylabel="Hazard, per unit of time")
     canvas.legend(ax, ncols=3)
     return ax
 

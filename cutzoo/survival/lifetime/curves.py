@@ -22,9 +22,9 @@ MOMENT_ORDERS = {
     "skewness": 3,
     "kurtosis": 4,
 }
-LOG_STEP = 0.2
+LOG_STEP = 0.1  # fine enough for the central moments of a narrow distribution, which cancel
 # Distances from the integrand's peak, in interquartile ranges.
-DISTANCES = np.exp(np.arange(-9, 13, LOG_STEP))
+DISTANCES = np.exp(np.arange(-12, 13, LOG_STEP))
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from cutzoo.survival.lifetime.likelihood import LifetimeLikelihood, orthogonal_b
 
 # Limits on the shape coordinates. Beyond e^12, a ridge's slope is lost in rounding error.
 RIDGE_LIMIT, SINGLE_SHAPE_LIMIT = 12.0, 20.0
+ALPHA_LIMIT = 200.0  # log(alpha) of EE and BGE is about 1 / (coefficient of variation)
 START_SHAPES = (-3.0, 0.0, 3.0)
 MOST_ITERATIONS = 150
 TOLERANCE = 1e-9
@@ -103,7 +104,7 @@ def maximise_likelihood(
     spread = max(float(log_time.std()), 1e-3)
     whole = pilot = LifetimeLikelihood(family, outcome, basis, has_intercept)
     has_ridges = len(family.shape_names) > 1
-    if len(outcome) > 4 * PILOT_ROWS and (has_ridges or len(outcome) > 20 * PILOT_ROWS):
+    if len(outcome) > PILOT_ROWS * (1.5 if has_ridges else 20):
         rows = _pilot_rows(outcome, has_ridges)
         pilot = LifetimeLikelihood(family, outcome.take(rows), basis[rows], has_intercept)
 
@@ -166,6 +167,8 @@ def _limits(family: Family, size: int, has_intercept: bool) -> Floats:
     n_shapes = len(family.shape_names)
     limits = np.full(size, np.inf)
     limits[size - n_shapes :] = RIDGE_LIMIT if n_shapes > 1 else SINGLE_SHAPE_LIMIT
+    if family.name in ("ee", "bge"):
+        limits[size - n_shapes] = ALPHA_LIMIT
     if not has_intercept:
         limits[-2] = np.inf
     return limits
