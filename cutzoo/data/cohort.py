@@ -178,7 +178,7 @@ def _check_interaction(term: Term, design: Design, method: str) -> None:
 def _check_columns(design: Design, table: pd.DataFrame, check_rank: bool) -> None:
     for variable in variables_of(design.terms):
         values = table[variable.column]
-        if variable.kind != "strata" and values.nunique() < 2:
+        if variable.kind != "strata" and (values == values.iloc[0]).all():
             raise DataError(
                 f"Column '{variable.column}' is constant ({values.iloc[0]}) in the {len(table):,} "
                 "rows used, and needs at least 2 distinct values. Leave it out of the formula."
@@ -188,8 +188,10 @@ def _check_columns(design: Design, table: pd.DataFrame, check_rank: bool) -> Non
         if values.min() == values.max():
             raise DataError(f"The term {name} ({comparison}) has no rows on one side.")
     if check_rank and matrix.size:
-        stratum = design.stratum(table)
-        centred = matrix - pd.DataFrame(matrix).groupby(stratum).transform("mean").to_numpy()
+        centred = matrix - matrix.mean(axis=0)
+        if design.strata:
+            by_stratum = pd.DataFrame(centred).groupby(design.stratum(table))
+            centred = centred - by_stratum.transform("mean").to_numpy()
         scaled = centred / (matrix.std(axis=0) * len(table) ** 0.5)
         new_part = np.zeros(matrix.shape[1])
         diagonal = np.abs(np.diag(np.linalg.qr(scaled, mode="r")))

@@ -164,7 +164,8 @@ def _natural_order(level: str) -> tuple[float, list[str], str]:
 
 def as_events(column: pd.Series, event_value: Any = None) -> Floats:
     """1 for an event, 0 for none and NaN for missing."""
-    text = as_text(column)
+    positions, distinct = pd.factorize(column, use_na_sentinel=False)
+    text = as_text(pd.Series(distinct))
     found = sorted(set(text.dropna()), key=_natural_order)
     if event_value is None:
         codes = {value: _event_code(value) for value in found}
@@ -188,7 +189,7 @@ def as_events(column: pd.Series, event_value: Any = None) -> Floats:
             for value in found
             if value.lower() != "unknown"
         }
-    return text.map(codes).to_numpy(float, na_value=np.nan)
+    return text.map(codes).to_numpy(float, na_value=np.nan)[positions]
 
 
 def _comparable(value: str) -> str:

@@ -60,7 +60,8 @@ class Design:
                     f"limit is {MOST_LEVELS}. If it should hold numbers, correct its text."
                 )
         numbers = (each.column for each in variables_of(terms) if each.column not in levels)
-        design = cls(terms, levels, tuple(c for c in numbers if table[c].isin([0, 1]).all()))
+        binary = (c for c in numbers if ((table[c] == 0) | (table[c] == 1)).all())
+        design = cls(terms, levels, tuple(binary))
         width = sum(
             np.prod([len(levels.get(variable.column, "12")) - 1.0 for variable in term])
             for term in design.known_terms
