@@ -69,7 +69,8 @@ def contrasts_of(
         own = [index for index, term in enumerate(model.terms) if term[1:] == (marker, modifier)]
         return np.vstack([np.zeros(len(units)), units[n_adjusters:][own]]).cumsum(axis=0)
 
-    groups, interactions = [], []
+    groups: list[Contrast] = []
+    interactions = []
     changes: dict[int, list[list[tuple[str, Floats]]]] = {}
     for marker, (cut, rule) in enumerate(zip(design.cuts, rules, strict=True)):
         names, labels = numbered(design.name_of(cut), cut.n), rule.labels

@@ -76,11 +76,14 @@ def comparator_table(cohort: Cohort, search: Criterion, best: Ints) -> pd.DataFr
         "k-means": [comparators.k_means_cuts(m.values, m.n_cuts + 1) for m in markers],
     }
     rows = {}
-    for name, cuts in ways.items():
+    for name, given in ways.items():
+        cuts = [
+            comparators.usable_cuts(m.values, own) for m, own in zip(markers, given, strict=True)
+        ]
         model, candidate = comparators.at_cuts(search.model, cuts)
         fit = replace(search, model=model).fit(candidate)
         rules = [
-            Rule.for_values(cut.column, np.unique(own[own > gaps.values.min()]), gaps.values)
+            Rule.for_values(cut.column, own, gaps.values)
             for cut, own, gaps in zip(cohort.design.cuts, cuts, markers, strict=True)
         ]
         check = proportionality_test(fit).p_value[-1] if len(fit.coef) else np.nan
@@ -128,4 +131,4 @@ def _fit_columns(fit: CoxFit) -> dict[str, float]:
 
 
 def _cuts_text(rules: list[Rule] | tuple[Rule, ...]) -> str:
-    return "; ".join(", ".join(rule.printed) or "none" for rule in rules)
+    return "; ".join(", ".join(rule.printed) for rule in rules)

@@ -144,11 +144,17 @@ def _alerts(partition: "Partition") -> Iterator[str]:
             f"{beyond.probability:.2f} a group is smaller than the search allows, most likely at "
             f"{where}. Lower min_share, or use fit_cutpoints."
         )
-    n_coefficients = len(partition.refit.coef)
+    n_coefficients = partition.search.model.n_coefficients
     if partition.n_events < FEWEST_EVENTS_PER_COEFFICIENT * n_coefficients:
         yield (
-            f"There are only {partition.n_events} events for {n_coefficients} "
-            f"coefficient{'s' * (n_coefficients > 1)}, so the p-value and the intervals are rough."
+            f"Events are few for the coefficients ({partition.n_events} for {n_coefficients}), so "
+            "the p-value and the intervals are rough."
+        )
+    apparent = partition.effects()["apparent"]
+    if apparent.isna().any():
+        yield (
+            f"The data cannot tell {', '.join(apparent.index[apparent.isna()])} from the other "
+            "terms or the strata, so those hazard ratios rest on the prior."
         )
     groups = partition.groups()
     for label in groups.index[(groups["events"] == 0) & (groups["rows"] > 0)]:

@@ -45,12 +45,16 @@ def search_block(outcomes: Outcomes, values: Floats) -> dict[str, Any]:
             own = values[members] if rows.all() else values[members][:, rows]
             scan = scan_markers(sets, NullFit.of(sets, adjusters), own, fewest)
             found[:, members] = midpoints(scan.lower, scan.upper), *scan[2:]
+    is_redundant = found[1] == 0
+    found[:, is_redundant] = np.nan
     cut, apparent, shrunk, p_value = found
     high = values >= cut[:, None]
     events_high = (high & outcomes.sets.event).sum(axis=1)
     notes = [""] * len(values)
     for index in np.flatnonzero(np.isnan(cut)):
         notes[index] = _why_untested(values[index, present[index]], n_events[index], outcomes)
+    for index in np.flatnonzero(is_redundant):
+        notes[index] = "No cut changes the fit: it repeats an adjuster or the strata."
     for index in np.flatnonzero(np.isfinite(cut) & np.isin(events_high / n_events.clip(1), (0, 1))):
         notes[index] = f"The {'low' if events_high[index] else 'high'} group has no events."
     apparent = np.where(np.abs(apparent) > INFINITE_COEF, np.copysign(np.inf, apparent), apparent)
@@ -95,9 +99,7 @@ def _by_missing_rows(present: Bools) -> Iterator[tuple[Ints, Bools]]:
 
 def _why_untested(values: Floats, n_events: int, outcomes: Outcomes) -> str:
     if n_events < FEWEST_EVENTS:
-        return (
-            f"Measured in {len(values):,} rows with {n_events} events; {FEWEST_EVENTS} are needed."
-        )
+        return f"Too few events ({n_events}, in {len(values):,} rows); {FEWEST_EVENTS} are needed."
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) == 1:
         return f"Constant ({distinct[0]:g})."

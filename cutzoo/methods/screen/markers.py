@@ -75,7 +75,7 @@ def from_expression(
     doubtful = (samples.notna().to_numpy() & ~np.isfinite(numbers)).any(axis=1)
     names, positions = _select(names, names if wanted is None else map(label, _listed(wanted)))
     markers = Markers(names, numbers[positions], [ABSENT * bool(at < 0) for at in positions])
-    for index in np.flatnonzero(doubtful[positions] & (positions >= 0)):
+    for index in np.flatnonzero(doubtful[positions] & (positions >= 0)).tolist():
         _read_with_care(markers, index, samples.iloc[positions[index]].rename(names[index]))
     return markers, has_sample
 
@@ -96,7 +96,8 @@ def _sample_columns(expression: pd.DataFrame, ids: pd.Series, id_pattern: str | 
             f"id_pattern {id_pattern!r} is not a regular expression: {error}."
         ) from None
     headers = [label(column) for column in expression.columns]
-    known, owners = set(ids.dropna()), {}
+    known = set(ids.dropna())
+    owners: dict[str, int] = {}
     for position, header in enumerate(headers):
         match = pattern.match(header)
         if match and (key := match[min(pattern.groups, 1)]) in known:

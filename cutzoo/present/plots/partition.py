@@ -21,7 +21,7 @@ HISTOGRAM_EDGES = 61
 
 
 def plot_survival(result: "Partition", ax: Axes | None = None, **options: Any) -> Axes:
-    """Kaplan-Meier curves of the groups. Their gap is exaggerated by the search; the p is not."""
+    """Kaplan-Meier curves of the groups. The search widens their gap; the p allows for it."""
     cohort = result.cohort
     group, labels = result.grouping()
     treatment = cohort.design.treatment
@@ -60,7 +60,11 @@ def plot_interaction(result: "Partition", ax: Any = None) -> Any:
         for index, term in enumerate(terms):
             coef, margin = profile[f"coef[{term}]"], Z_95 * profile[f"se[{term}]"]
             (line,) = each.plot(coef, **canvas.line_style(index), label=canvas.plain(term))
-            shade = {"color": line.get_color(), "alpha": canvas.BAND_OPACITY, "linewidth": 0}
+            shade: dict[str, Any] = {
+                "color": line.get_color(),
+                "alpha": canvas.BAND_OPACITY,
+                "linewidth": 0,
+            }
             each.fill_between(profile.index, coef - margin, coef + margin, **shade)
         each.set_ylabel("Log ratio of hazard ratios")
     canvas.legend(axes[0])
@@ -74,7 +78,7 @@ def plot_bootstrap(result: "Partition", ax: Any = None) -> Any:
         found = cuts[np.isfinite(cuts)]
         shares = np.full(len(found), 1 / len(cuts))
         each.hist(
-            found, even_points(each, HISTOGRAM_EDGES), weights=shares, color=canvas.COLOURS[0]
+            found, list(even_points(each, HISTOGRAM_EDGES)), weights=shares, color=canvas.COLOURS[0]
         )
         each.set_ylabel("Share of resamples")
     canvas.legend(axes[0])

@@ -1,6 +1,6 @@
 """Figures of a screen."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,12 @@ def plot_volcano(result: "Screen", ax: Axes | None = None, *, labels: int = 10) 
     for name, (shown, colour, symbol) in kinds.items():
         if shown.any():
             size = 8 if many and symbol == "o" else 22
-            style = {"marker": symbol, "linewidths": 0, "alpha": 0.7, "rasterized": many}
+            style: dict[str, Any] = {
+                "marker": symbol,
+                "linewidths": 0,
+                "alpha": 0.7,
+                "rasterized": many,
+            }
             label = f"{name} ({shown.sum():,})"
             ax.scatter(ratio[shown], height[shown], size, colour, label=label, **style)
     # Benjamini and Hochberg's threshold, or without hits the one that the best marker missed.
@@ -85,7 +90,7 @@ def plot_quantiles(result: "Screen", ax: Axes | None = None) -> Axes:
     limits = -np.log10(betaincinv(some, count + 1 - some, [[0.025], [0.975]]))
     ax.fill_between(expected[some - 1], *limits, color=canvas.MUTED, alpha=0.2, linewidth=0)
     ax.axline((0, 0), slope=1, color=canvas.MUTED, linewidth=0.8)
-    style = {"color": canvas.COLOURS[0], "rasterized": count > MOST_VECTOR_POINTS}
+    style: dict[str, Any] = {"color": canvas.COLOURS[0], "rasterized": count > MOST_VECTOR_POINTS}
     ax.plot(expected, -np.log10(p_values), ".", **style)
     ax.set(xlabel="−log₁₀ p expected of noise", ylabel=P_LABEL)
     return ax

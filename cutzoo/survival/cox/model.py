@@ -214,7 +214,7 @@ def profile_limits(fit: CoxFit, index: int, level: float = 0.95) -> tuple[float,
         raise ValueError("Profile limits are defined only for a coefficient without a penalty.")
 
     def penalised(model: CoxFit) -> float:
-        return model.log_likelihood - model.coef @ model.penalty @ model.coef / 2
+        return model.log_likelihood - float(model.coef @ model.penalty @ model.coef) / 2
 
     threshold = penalised(fit) - ndtri((1 + level) / 2) ** 2 / 2
 

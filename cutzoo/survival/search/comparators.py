@@ -9,7 +9,7 @@ from cutzoo.arrays import Floats, Ints
 from cutzoo.survival.cox import RiskSets
 from cutzoo.survival.search.criteria import Criterion, LogRank
 from cutzoo.survival.search.group_scores import best_groups, between_squares
-from cutzoo.survival.search.markers import MarkerGaps, fewest_rows
+from cutzoo.survival.search.markers import MarkerGaps, fewest_rows, midpoints
 from cutzoo.survival.search.steps import StepModel
 
 MOST_K_MEANS_GAPS = 3_000
@@ -51,6 +51,13 @@ def minimum_p_cuts(
         return np.empty(0)
     criterion = LogRank if by_log_rank else Criterion
     return gaps.cuts[criterion(StepModel(sets, adjusters, (gaps,)), fewest).best()]
+
+
+def usable_cuts(values: Floats, cuts: Floats) -> Floats:
+    """Without repeats, and with a cut on the least value moved up to where it parts the rows."""
+    distinct = np.unique(values)
+    lowest = midpoints(distinct[:1], distinct[1:2])
+    return np.unique(np.where(cuts > distinct[0], cuts, lowest))
 
 
 def at_cuts(model: StepModel, cuts: Sequence[Floats]) -> tuple[StepModel, Ints]:

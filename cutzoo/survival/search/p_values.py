@@ -31,7 +31,7 @@ def likelihood_p_value(
     candidates = list_partitions(model.markers, fewest)
     if model.has_interactions:
         main_effects = fit_candidates(model.without_interactions(), candidates).value
-        gain = np.max(fit_candidates(model, candidates).value - main_effects)
+        gain = float(np.max(fit_candidates(model, candidates).value - main_effects))
     else:
         gain = best_partition(model, fewest).log_likelihood - model.null.point.log_likelihood
 

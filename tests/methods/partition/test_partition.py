@@ -164,6 +164,17 @@ def test_comparators(gbsg):
     assert table.drop("Q1/Q3")["aic"].idxmin() == "optimal"
 
 
+def test_a_median_on_the_least_value_still_makes_two_groups(gbsg):
+    table = quick("cut(hormon)", gbsg).comparators()
+    assert set(table["cuts"].drop("Q1/Q3")) == {"0.5"}
+    assert table["aic"].std() == pytest.approx(0, abs=1e-6)
+
+
+def test_a_cut_that_repeats_the_strata_is_called_out(gbsg):
+    fit = quick("cut(copy) + strata(hormon)", gbsg.assign(copy=gbsg["hormon"]))
+    assert "cannot tell copy" in fit.printout().alerts[0]
+
+
 def test_resamples_that_cannot_be_searched_are_counted():
     data = simulate(40, lambda r: 0 * r.x).assign(x=np.arange(40) >= 35)
     fit = quick("cut(x)", data, bootstrap=60)

@@ -89,6 +89,8 @@ def test_bad_markers_get_a_reason_and_the_rest_finish():
         assert table.loc[name, ["cut", "hazard_ratio", "p_value", "q_value"]].isna().all()
     alone = cz.screen(PLAIN, data, markers=["g0", "g1"])
     pd.testing.assert_frame_equal(table.loc[["g0", "g1"]], pd.DataFrame(alone))
+    twin = cz.screen("Surv(time, event) ~ C(site)", data, markers=["site", "g0"])
+    assert "repeats an adjuster" in twin.loc["site", "note"]
     assert "No marker could be tested" in str(cz.screen(PLAIN, data, markers="flat"))
 
 
