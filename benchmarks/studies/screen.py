@@ -33,7 +33,7 @@ def one_screen(mean_censoring: float, _: int, rng: np.random.Generator) -> dict[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--screens", type=int, default=50, help="for each share censored")
+    parser.add_argument("--screens", type=int, default=30, help="for each share censored")
     parser.add_argument("--n-jobs", type=int, default=1)
     arguments = parser.parse_args()
     for index, (name, mean_censoring) in enumerate(MEAN_CENSORING.items()):

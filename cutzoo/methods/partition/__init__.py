@@ -25,7 +25,7 @@ from cutzoo.parallel import choose_seed, seeded_map
 from cutzoo.survival.search.criteria import CRITERIA, Criterion, resampled
 from cutzoo.survival.search.markers import cut_values, fewest_rows
 
-__all__ = ["Partition", "best_rules", "optimal_partition", "partition_cohort"]
+__all__ = ["Partition", "best_rules", "optimal_partition"]
 
 SUPPORTED = FEATURES.keys() - {"interval", "spline"}
 DEFAULT_PERMUTATIONS = 4_999
@@ -84,34 +84,6 @@ def optimal_partition(
         If the formula, the data or an option cannot be used, or the search could not finish.
     """
     cohort = prepare_cohort(formula, data, method="optimal_partition", supports=SUPPORTED)
-    return partition_cohort(
-        cohort,
-        role=role,
-        criterion=criterion,
-        ties=ties,
-        min_share=min_share,
-        smooth=smooth,
-        permutations=permutations,
-        bootstrap=bootstrap,
-        seed=seed,
-        n_jobs=n_jobs,
-    )
-
-
-def partition_cohort(
-    cohort: Cohort,
-    *,
-    role: str = "covariate",
-    criterion: str | None = None,
-    ties: str = "efron",
-    min_share: float = 0.1,
-    smooth: bool = False,
-    permutations: int = DEFAULT_PERMUTATIONS,
-    bootstrap: int | None = None,
-    seed: int | None = None,
-    n_jobs: int | None = 1,
-) -> Partition:
-    """`optimal_partition` on rows that are already checked."""
     check_count("permutations", permutations, 0, MOST_RESAMPLES)
     check_count("bootstrap", bootstrap or 0, 0, MOST_RESAMPLES)
     check_shared_options(min_share, n_jobs)
@@ -165,10 +137,9 @@ def best_rules(
 def _criterion_name(role: str, criterion: str | None) -> str:
     if role not in CRITERIA:
         raise DataError(f"role must be 'covariate' or 'strata', not {role!r}.")
+    spelled = re.sub("[-_ ]", "", str(criterion).lower())
     for name in CRITERIA[role]:
-        if criterion is None or re.sub("[-_ ]", "", str(criterion).lower()) == name.replace(
-            "-", ""
-        ):
+        if criterion is None or spelled == name.replace("-", ""):
             return name
     choices = ", ".join(map(repr, CRITERIA[role]))
     raise DataError(f"With role={role!r}, criterion must be one of {choices}; not {criterion!r}.")

@@ -12,6 +12,8 @@ from cutzoo.survival.cox import kernels
 TIES = ("efron", "breslow")
 SAME_TIME = 1e-9
 UNBOUNDED_VARIANCE = 1e5
+STALLED_GAIN = 1e-4
+RUNAWAY_LOG_RATIO = 50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +189,12 @@ def fit_cox(
     scales = np.outer(scale, scale)
     coef = np.zeros(size) if start is None else start * scale
     precision = np.ascontiguousarray(penalty / scales)
-    point, *_ = kernels.maximise(sets.spans, columns, offset, precision, coef, 1e-14)
+    point, _, promised, _ = kernels.maximise(sets.spans, columns, offset, precision, coef, 1e-14)
+    # A covariate that orders the events perfectly climbs until the risks underflow.
+    stalled = not promised - point.log_likelihood + coef @ precision @ coef / 2 < STALLED_GAIN
+    runaway = stalled & (np.abs(coef) * np.ptp(columns, axis=1) > RUNAWAY_LOG_RATIO)
+    if stalled and start is not None:
+        return fit_cox(sets, matrix, offset=offset, penalty=penalty)
 
     curvatures, axes = np.linalg.eigh(point.information + precision)
     covariance = axes / np.maximum(curvatures, kernels.least_information(sets.event.sum())) @ axes.T
@@ -200,7 +207,7 @@ def fit_cox(
         covariance=covariance / scales,
         information=point.information * scales,
         log_likelihood=point.log_likelihood,
-        unbounded=np.diag(covariance) > UNBOUNDED_VARIANCE,
+        unbounded=runaway | (np.diag(covariance) > UNBOUNDED_VARIANCE),
     )
 
 

@@ -72,6 +72,14 @@ def test_infinite_maximum_gives_the_supremum_and_one_finite_limit():
     assert 2 * (fit.log_likelihood - at_upper) == pytest.approx(chi2.ppf(0.95, 1))
 
 
+def test_a_perfect_predictor_is_marked_and_is_a_harmless_start():
+    x = np.random.default_rng(0).normal(size=(500, 1))
+    sets = risk_sets(np.exp(x[:, 0]), np.ones(500, bool))
+    fit = fit_cox(sets, x)
+    assert fit.unbounded.all() and fit.coef < 0
+    assert fit_cox(sets, x, start=10 * fit.coef).log_likelihood == fit.log_likelihood
+
+
 def test_a_redundant_column_changes_nothing_and_is_marked():
     fit = lung_fit()
     wider = fit_cox(fit.sets, np.column_stack([fit.matrix, 2 * fit.matrix[:, 1]]))
