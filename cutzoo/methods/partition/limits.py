@@ -12,6 +12,7 @@ from cutzoo.survival.search.criteria import Criterion
 from cutzoo.survival.search.markers import MarkerGaps
 
 MOST_CUTS = 4
+MOST_ARMS = 10
 MOST_SEARCH_SECONDS = 300
 MOST_BOOTSTRAP_SECONDS = 4 * 3_600
 DEFAULT_BOOTSTRAP = 500
@@ -37,6 +38,12 @@ def check_terms(design: Design, role: str, criterion: str, smooth: bool) -> None
         )
     if n_cuts > MOST_CUTS:
         raise DataError(f"The formula asks for {n_cuts} cuts; the limit is {MOST_CUTS} in all.")
+    for treatment in filter(None, map(design.treatment_of, design.cuts)):
+        if len(design.positions(treatment)) >= MOST_ARMS:
+            raise DataError(
+                f"The treatment '{treatment.column}' has more than {MOST_ARMS} arms. Merge some, "
+                "or adjust for it with + in place of *."
+            )
     if smooth and n_cuts > 1:
         raise DataError("smooth=True does not support more than one cut.")
     if criterion == "interaction" and design.treatment is None:

@@ -65,7 +65,7 @@ def from_expression(
     has_sample = columns >= 0
     _check_size(len(expression), int(has_sample.sum()))
     names_are_in_a_column = types.is_integer_dtype(expression.index) and not (
-        expression.index.name or (columns == 0).any()
+        expression.index.name or (columns == 0).any() or _holds_measurements(expression.iloc[:, 0])
     )
     genes = expression.iloc[:, 0] if names_are_in_a_column else expression.index
     names = [f"row {row}" if pd.isna(gene) else label(gene) for row, gene in enumerate(genes)]
@@ -145,6 +145,10 @@ def _listed(wanted: Iterable[Any]) -> Iterable[Any]:
 def _has_numbers(column: pd.Series) -> bool:
     """Numbers with stray text count, so that the stray text is reported. Ids and dates do not."""
     return column.dtype.kind not in "mM" and not holds_categories(column)
+
+
+def _holds_measurements(column: pd.Series) -> bool:
+    return types.is_float_dtype(column) and bool((column.dropna() % 1).any())
 
 
 def _is_real(kind: Any) -> bool:

@@ -202,6 +202,7 @@ def test_a_seed_repeats_and_a_saved_result_is_the_same(gbsg, tmp_path):
     [
         ("age", {}, "needs a marker"),
         ("cut(age) + spline(pgr)", {}, "spline"),
+        ("cut(age) * C(nodes)", {}, "more than 10 arms"),
         ("cut(age, n=5)", {}, "limit is 4"),
         ("cut(grade, n=3)", {}, "'grade' cannot be cut into 4 groups"),
         ("cut(age, between=(100, 200))", {}, "runs from 21 to 80"),
