@@ -15,12 +15,11 @@ N_ROWS = 500
 # The log hazard, in a standard normal variable.
 TRUTHS = {
     "no effect": lambda u: 0 * u,
-    "slope 0.15": lambda u: 0.15 * u,
+    "step of ratio 2.5": lambda u: np.log(2.5) * (u >= 0.5),
     "slope 0.4": lambda u: 0.4 * u,
     "slope 0.4 in the log of a skewed marker": lambda u: 0.4 * u,
     "slope 0.4, bathtub baseline": lambda u: 0.4 * u,
-    "U shape": lambda u: 0.3 * u**2,
-    "step of ratio 2.5": lambda u: np.log(2.5) * (u >= 0.5),
+    "slope 0.15": lambda u: 0.15 * u,
 }
 
 
@@ -47,6 +46,7 @@ def main() -> None:
             label=truth,
         )
         shares[truth] = pd.Series(verdicts).value_counts(normalize=True)
+        print(truth, shares[truth].to_dict(), flush=True)
     order = ["none", "linear", "smooth", "step", "undecided"]
     print_table(pd.DataFrame(shares).reindex(order).fillna(0).T)
 
