@@ -180,7 +180,9 @@ class Population(NamedTuple):
 
 def method_options(options: argparse.Namespace) -> dict:
     """One chain is enough for an interval whose coverage is averaged over data sets."""
-    return {"method": "posterior", "chains": 1, "draws": 600} if options.posterior else {}
+    if options.posterior:
+        return {"method": "posterior", "chains": 1, "draws": 600}
+    return {"bootstrap": options.bootstrap}
 
 
 def coverage(options: argparse.Namespace) -> None:
@@ -212,7 +214,7 @@ def coverage(options: argparse.Namespace) -> None:
         rows[name] = {
             "low": pair[0],
             "high": pair[1],
-            "cut": len(found.dropna()),
+            "cut": len(found.dropna(how="all")),
             **found.astype(float).mean(),
         }
     print_table(pd.DataFrame(rows).T)
@@ -229,6 +231,7 @@ def main() -> None:
     parser.add_argument("--validated", type=int, default=100, help="paper: how many get measures")
     parser.add_argument("--weibull-shape", type=float, default=1.0, help="paper: its v")
     parser.add_argument("--posterior", action="store_true", help="coverage: in place of the search")
+    parser.add_argument("--bootstrap", type=int, help="coverage: resamples of each search")
     parser.add_argument("--n-jobs", type=int, default=1)
     options = parser.parse_args()
     study, count = studies[options.study]

@@ -110,8 +110,20 @@ class EqualHR(Result):
         return self._places.iloc[:2].copy()
 
     def nadir(self) -> pd.DataFrame:
-        """Where the hazard is lowest, or for an inverted U highest, with its 95% interval."""
-        return self._places.iloc[2:].copy()
+        """Where the hazard is lowest, or for an inverted U highest, with its 95% interval.
+
+        Smoothing moves the turn of a lopsided V, in every resample or draw alike. So the interval
+        also takes in all of the middle group whose band overlaps the band at the turn.
+        """
+        table = self._places.iloc[2:].copy()
+        if self.rules:
+            turn = table["estimate"].iloc[0]
+            _, lower, upper = self.curve(turn).iloc[0]
+            middle = self.curve(np.linspace(*self.rules[0].cuts, CURVE_POINTS))
+            level = middle.index[(middle["lower"] <= upper) & (middle["upper"] >= lower)]
+            table["lower"] = np.nanmin([turn, *table["lower"], *level])
+            table["upper"] = np.nanmax([turn, *table["upper"], *level])
+        return table
 
     @cached_property
     def _places(self) -> pd.DataFrame:

@@ -130,10 +130,13 @@ def _alerts(result: "EqualHR") -> list[str]:
         alerts += convergence_alerts(result.summary(), result.idata)
     if result.rules and result.p_monotone > ALPHA:
         alerts.append("The data do not show a U, so these cuts may mark nothing but noise.")
+    if result.rules and result.posterior is None and len(found.draws) < FEWEST_RESAMPLES:
+        alerts.append(
+            f"With fewer than {FEWEST_RESAMPLES} resamples the cuts have no sound intervals, and "
+            "the hazard ratios are only partly corrected for the search."
+        )
     if result.rules and max(result.ends.p_u, result.ends.p_inverted_u) <= ALPHA:
         alerts.append("The curve turns more than once, so two cuts do not describe all of it.")
-    if 0 < len(found.draws) < FEWEST_RESAMPLES:
-        alerts.append(f"{len(found.draws)} draws are too few for 95% intervals of the cuts.")
     if found.n_failed > MOST_FAILED_SHARE * (len(found.draws) + found.n_failed):
         alerts.append(
             f"{found.n_failed:,} resamples had no pair of equal hazard. The intervals of the cuts "

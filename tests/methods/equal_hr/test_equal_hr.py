@@ -44,6 +44,13 @@ def test_mean_cuts_under_severe_asymmetry_are_the_papers():
     assert np.mean(cuts, axis=0) == pytest.approx([-0.39, 1.49], abs=0.08)
 
 
+def test_the_nadirs_interval_allows_for_the_rounding_of_a_sharp_turn():
+    setting = Setting(partial(v_shape, *ASYMMETRIES["severe"]), 0.2)
+    nadirs = pd.concat(quick(FORMULA, simulate(setting, seed=seed)).nadir() for seed in range(20))
+    assert ((nadirs["lower"] < 1) & (nadirs["upper"] > 1)).mean() >= 0.9
+    assert (nadirs["upper"] - nadirs["lower"]).mean() < 1
+
+
 def test_the_chosen_pair_has_equal_hazard_and_the_least_aic(fit, data):
     sets, x = risk_sets(data["time"], data["event"]), data["x"]
 
