@@ -47,6 +47,13 @@ def measure(task: str, paths: list[Path]) -> dict[str, float]:
     return {f"{task}_s": cpu_seconds() - start, f"{task}_mb": peak}
 
 
+def time_command(paths: list[Path]) -> float:
+    start = cpu_seconds()
+    command = [Path(sys.executable).with_name("cutzoo"), "compare", *paths]
+    subprocess.run(command, check=True, capture_output=True)
+    return cpu_seconds() - start
+
+
 def main() -> None:
     rows = {}
     workers = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
@@ -57,10 +64,7 @@ def main() -> None:
             row = rows[n_rows] = {}
             for task in ("compare", "arviz_loo", "report"):
                 row |= workers.submit(measure, task, paths).result()
-            start = cpu_seconds()
-            command = [Path(sys.executable).with_name("cutzoo"), "compare", *paths]
-            subprocess.run(command, check=True, capture_output=True)
-            row["command_s"] = cpu_seconds() - start
+            row["command_s"] = workers.submit(time_command, paths).result()
     print_table(pd.DataFrame(rows).T.rename_axis("rows"))
 
 

@@ -16,8 +16,8 @@ from cutzoo.survival.turnbull import turnbull
 
 SIZES = (200, 2_000, 20_000)
 PEER = Path(__file__).parents[1] / "peers" / "curves.R"
-# R's Turnbull builds a matrix of rows by cells, and takes minutes beyond this size.
-MOST_ROWS_FOR_PEER = 2_000
+# R's Turnbull is too slow to wait for at the larger sizes.
+MOST_ROWS_FOR_PEER = 200
 
 
 def simulate(n_rows: int) -> pd.DataFrame:

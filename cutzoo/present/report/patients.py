@@ -94,11 +94,6 @@ def survival_blocks(
         given = f", given none by {start:g}" if start else ""
         caption = f"Percent without the event{given}: {estimate}, and the number at risk."
         blocks.append(Table("survival", caption, frame))
-    if rules:
-        blocks.append(
-            "These are unadjusted, and the groups were chosen to differ in these same rows: "
-            "expect a smaller gap between them in new patients."
-        )
     return blocks
 
 

@@ -12,6 +12,10 @@ from cutzoo.present.report import markers, patients
 from cutzoo.present.report.page import Block, Section
 
 DIAGNOSTIC_PLOTS = ("trace", "pareto_k")
+CHOSEN_TO_DIFFER = (
+    "These are unadjusted, and the groups were chosen to differ in these same rows: expect a "
+    "smaller gap between them in new patients."
+)
 LEFT_TO_AUTHORS = (
     "REMARK also asks for what no data file holds: the hypotheses (item 1); the patients' source "
     "and treatments (2, 3); the specimens and the assay (4, 5); the design, end points, candidate "
@@ -27,6 +31,10 @@ def sections_of(
     seed = member(result, "seed")
     # First, because it checks `times`.
     survival = patients.survival_blocks(cohort, rules, times) if cohort else []
+    # A rule that was fixed before these rows were seen has no apparent effect to warn of.
+    searched = () if member(result, "rules_were_searched") is False else rules
+    if searched:
+        survival.append(CHOSEN_TO_DIFFER)
     drawn = figures(result)
     diagnostics: list[Block] = [each for each in drawn if each.kind in DIAGNOSTIC_PLOTS]
     # An assessment has its verdict already; its rule and effects are its step model's.
@@ -46,7 +54,7 @@ def sections_of(
         Section("Figures", [each for each in drawn if each.kind not in DIAGNOSTIC_PLOTS]),
         Section("Patients", patients.flow_blocks(cohort) if cohort else [], remark="12"),
         markers.distribution_section(cohort, rules),
-        markers.effects_section(cohort, rules),
+        markers.effects_section(cohort, searched),
         Section("Survival at fixed times", survival, remark="15"),
         markers.assumptions_section(cohort, rules),
         Section("Diagnostics", diagnostics),
