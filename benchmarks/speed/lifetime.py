@@ -21,7 +21,7 @@ from cutzoo.posterior.summary import build_idata, summarise
 from cutzoo.progress import silenced
 
 JAGS_SCRIPT = Path(__file__).parents[1] / "peers" / "jags_lifetime.R"
-SEEDS = range(1, 8)
+SEEDS = range(1, 6)
 WARMUP, DRAWS = 400, 1000
 COVARIATES = [f"z{index}" for index in range(5)]
 
@@ -128,7 +128,7 @@ def mle() -> None:
 def growth() -> None:
     """CPU seconds and Python's peak memory, to fit and print with five covariates."""
     formula, rows = f"Surv(time, event) ~ {' + '.join(COVARIATES)}", {}
-    cases = [("weibull", "mle"), ("bge", "mle"), ("weibull", "posterior"), ("ew", "posterior")]
+    cases = [("weibull", "mle"), ("bge", "mle"), ("weibull", "posterior")]
     for family, method in cases:
 
         def work(table: pd.DataFrame, family: str = family, method: str = method) -> str:

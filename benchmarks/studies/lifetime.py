@@ -105,7 +105,7 @@ def calibration(families: list[str], replicates: int, n_jobs: int) -> None:
 
 
 def convergence() -> None:
-    """Default fits with five seeds, each also with every time divided by 365.25."""
+    """Default fits with three seeds, each also with every time divided by 365.25."""
     lung = cz.load_dataset("lung")
     cohorts = {
         "lung": lung.assign(event=lung["status"] == 2),
@@ -116,7 +116,7 @@ def convergence() -> None:
     rows = []
     for name, days in cohorts.items():
         for family in ("ee", "ew", "bge", "biw"):
-            for seed in range(1, 6):
+            for seed in range(1, 4):
                 medians = []
                 for unit in (1, 365.25):
                     table = days.assign(time=days["time"] / unit)

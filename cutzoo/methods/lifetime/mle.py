@@ -104,7 +104,7 @@ class LifetimeMLE(LifetimeResult):
         ahead, behind = (self._log_ratios(estimate + sign * step, measure) for sign in (1, -1))
         slope = (ahead - behind).T / 2e-6
         error = np.sqrt(np.diag(slope @ self.maximum.covariance @ slope.T))
-        error = np.where(self.model.coef(1.0 * self.maximum.unbounded), np.nan, error)
+        error = np.where(self.model.coef(self.maximum.unbounded.astype(float)), np.nan, error)
         wald = _wald(self._log_ratios(estimate, measure), error).set_axis(self.cohort.design.names)
         ratios = np.exp(wald[["estimate", "lower", "upper"]])
         return ratios.assign(p_value=wald["p_value"]).rename_axis(columns=measure)

@@ -168,7 +168,9 @@ class LifetimeResult(Predictions, Result):
 
     @cached_property
     def _log_moments(self) -> Floats:
-        return log_raw_moments(self.model.family, self.model.shapes(self._thinned(MOMENT_DRAWS)))
+        shapes = self.model.shapes(self._thinned(MOMENT_DRAWS))
+        blocks = np.array_split(shapes, -(-len(shapes) // 100))
+        return np.concatenate([log_raw_moments(self.model.family, block) for block in blocks])
 
     def predict_moments(self, data: pd.DataFrame | None = None) -> pd.DataFrame:
         """Raw and central moments, skewness and kurtosis of a future patient's time.
