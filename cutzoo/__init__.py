@@ -22,7 +22,7 @@ _PUBLIC = {
     "methods.screen": ["screen"],
     "methods.threshold": ["ThresholdAssessment", "assess_threshold"],
     "methods.validation": ["CrossValidation", "RuleValidation", "cross_validate", "validate_rule"],
-    "posterior.comparison": ["compare", "with_log_likelihood"],
+    "posterior.comparison": ["Comparison", "compare", "with_log_likelihood"],
     "posterior.priors": ["Gamma", "Normal", "Uniform"],
     "posterior.storage": ["load_fit"],
     "present.export": ["export_figure", "export_json", "export_tables"],

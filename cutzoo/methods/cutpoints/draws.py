@@ -92,7 +92,7 @@ class Draws:
         return [self.take(slice(start, start + size)) for start in range(0, len(self), size)]
 
     def with_cuts_summed_out(self, cuts: list[CutPosterior]) -> tuple[Ints, Floats]:
-        """The rows nearest a cut, and their predictive log density with that cut summed out.
+        """The rows nearest a cut, and their predictive log density with one cut summed out.
 
         Leaving out a row beside a cut can move the cut across it, which no draw may have done.
         Summing over every gap, given the rest of each draw, makes the importance weights exact
@@ -102,11 +102,13 @@ class Draws:
         centres = [np.sum(cut.marker < np.median(cut.draws)) for cut in cuts]
         distance = np.abs(np.array(ranks) - np.array(centres)[:, None])
         rows = np.sort(np.argsort(distance.min(axis=0), kind="stable")[:MOST_ROWS_NEAR_CUTS])
-        nearest, result = distance[:, rows].argmin(axis=0), np.empty((len(self), len(rows)))
-        for index in np.unique(nearest):
-            own = rows[nearest == index]
-            blocks = [block._summed_out(cuts, index, own) for block in self._blocks()]
-            result[:, nearest == index] = np.concatenate(blocks)
+        result, heaviest = np.empty((len(self), len(rows))), np.full(len(rows), np.inf)
+        for index in range(len(cuts)):
+            terms = np.concatenate([part._summed_out(cuts, index, rows) for part in self._blocks()])
+            # Any one cut gives valid weights; each row takes the cut that evens them most.
+            largest_share = 1 / np.exp(terms.min(axis=0) - terms).sum(axis=0)
+            better = ~(largest_share >= heaviest)
+            result[:, better], heaviest[better] = terms[:, better], largest_share[better]
         return rows, result
 
     def _summed_out(self, cuts: list[CutPosterior], index: int, rows: Ints) -> Floats:

@@ -178,7 +178,7 @@ class CutpointFit(Result, Predictions):
         return float(curves.log_likelihood(self.cohort.outcome).sum())
 
     def leave_one_out_log_likelihood(self, rows: slice = slice(None)) -> Floats:
-        """As `pointwise_log_likelihood`, with the nearest cut summed out, for PSIS-LOO."""
+        """As `pointwise_log_likelihood`, with a cut summed out, for PSIS-LOO."""
         result = self.pointwise_log_likelihood(rows)
         if self.cut_posteriors:
             near, summed = self._summed_out

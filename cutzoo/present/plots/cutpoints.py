@@ -78,7 +78,9 @@ def plot_survival(result: "CutpointFit", ax: Any = None, marker: str | None = No
         if treatment := cohort.design.treatment_of(cut):
             arm, arms = groups_of(cohort, treatment)
             group, labels = group * len(arms) + arm, [f"{a}, {b}" for a in labels for b in arms]
-        curves.plot_groups(cohort.outcome, group, labels, each, time_label=_time_label(result))
+        curves.plot_groups(
+            cohort.outcome, group, labels, each, time_label=curves.time_name(result.cohort)
+        )
     return axes
 
 
@@ -134,17 +136,14 @@ def draw_risk(ax: Axes, column: str, fits: dict[str, "CutpointFit"], legend: boo
 def plot_check(result: "CutpointFit", ax: Axes | None = None) -> Axes:
     """Observed survival, against the 95% range of cohorts simulated from the model."""
     simulated = {"Simulated": lambda times: replicated_survival(result.draws, times, result.seed)}
-    return curves.plot_fitted(result.cohort.outcome, simulated, ax, time_label=_time_label(result))
+    return curves.plot_fitted(
+        result.cohort.outcome, simulated, ax, time_label=curves.time_name(result.cohort)
+    )
 
 
 def plot_total_time_on_test(result: "CutpointFit", ax: Axes | None = None) -> Axes:
     """Total time on test: a curve on one side of the diagonal suits a Weibull hazard."""
     return curves.plot_total_time_on_test(result.cohort.outcome, ax)
-
-
-def _time_label(result: "CutpointFit") -> str:
-    response = result.cohort.formula.response
-    return "Time" if response.right else response.time
 
 
 def _continuous_columns(result: "CutpointFit") -> list[str]:

@@ -1,5 +1,7 @@
 """A horizontal axis on which a skewed marker's patients are not crowded into one corner."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
@@ -9,13 +11,16 @@ from cutzoo.present.plots import canvas
 
 CROWDED_SHARE = 0.2  # of the range, holding three quarters of the patients
 MOST_TICKS = 6
+LABEL_WIDTH = 36
 
 
 def marker_axis(ax: Axes, values: Floats, name: str) -> None:
     """Set the scale, the limits and the label: linear, or logarithmic away from 0."""
     low, high = values.min(), values.max()
     crowded = low >= 0 and np.quantile(values, 0.75) - low < CROWDED_SHARE * (high - low)
-    ax.set_xlabel(canvas.plain(f"{name} (log scale)" if crowded else name))
+    ax.set_xlabel(
+        canvas.plain(textwrap.fill(f"{name} (log scale)" if crowded else name, LABEL_WIDTH))
+    )
     if crowded:
         start = np.quantile(values[values > 0], 0.05)
         ax.set_xscale("asinh", linear_width=start)

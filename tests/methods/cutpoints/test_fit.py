@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, special
+from scipy import integrate
 
 import cutzoo as cz
 from benchmarks.studies.cutpoint_accuracy import simulate_cohort
+from benchmarks.studies.loo_refits import loo_three_ways
 from cutzoo.methods.cutpoints.model import STEP_FAMILIES
 from cutzoo.posterior.summary import pooled
 from cutzoo.present.plots import figures
@@ -83,20 +84,9 @@ def test_the_predictive_check_exposes_a_wrong_baseline():
 
 
 def test_loo_agrees_with_real_refits_beside_a_sharp_cut():
-    rng = np.random.default_rng(4)
-    x = np.arange(60.0)
-    rows = simulate_cohort(x, 3.0 * (x >= 30), rng)
-    priors = {"intercept": cz.Normal(0, 3), "coef": cz.Normal(0, 3), "shape": cz.Gamma(2, 2)}
-    formula = "Surv(time, event) ~ cut(x, between=(5, 55))"
-    estimated = cz.compare(
-        {"all": cz.fit_cutpoints(formula, rows, priors=priors, seed=4)}
-    ).pointwise
-    for row in range(26, 34):
-        refit = cz.fit_cutpoints(formula, rows.drop(row), priors=priors, draws=4000, seed=row)
-        curves, time = refit.curves(rows.iloc[[row]]), rows["time"].to_numpy()[[row]]
-        terms = curves.log_survival(time) + rows["event"][row] * curves.log_hazard(time)
-        exact = special.logsumexp(terms) - np.log(terms.size)
-        assert estimated.iloc[row, 0] == pytest.approx(exact, abs=0.25)
+    table = loo_three_ways(3, left_out=range(26, 34))
+    np.testing.assert_allclose(table["compare"], table["refit"], atol=0.25)
+    assert (table["plain"] - table["refit"]).max() > 1
 
 
 def test_dic_counts_parameters_sensibly_when_the_cut_has_two_modes():
