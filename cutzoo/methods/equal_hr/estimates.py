@@ -16,7 +16,7 @@ from cutzoo.parallel import seeded_map
 from cutzoo.records import record
 from cutzoo.survival.gaps import FEWEST_ROWS
 from cutzoo.survival.splines import FEWEST_VALUES, SplineBasis
-from cutzoo.survival.u_shape.pairs import DrawnShapes, drawn_shapes
+from cutzoo.survival.u_shape.pairs import drawn_shapes
 from cutzoo.survival.u_shape.search import EqualSearch
 
 if TYPE_CHECKING:
@@ -144,10 +144,8 @@ def estimates_by_posterior(search: EqualSearch, fit: "CutpointFit", alpha: float
     counts = np.bincount(cell)
     middles = np.sort(gaps.values)[counts.cumsum() - (counts + 1) // 2]
     curves = _thinned(fit.marker_effect(fit.cohort.design.splines[0].column, middles), MOST_CURVES)
-    weights = np.bincount(cell, search.fit.point.expected).astype(float)
-    shapes: dict[int, DrawnShapes] = {
-        each: drawn_shapes(each * curves, counts, weights) for each in (1, -1)
-    }
+    exposure = np.bincount(cell, search.fit.point.expected / np.exp(search.curve[gaps.rank]))
+    shapes = {each: drawn_shapes(curves, each, counts, exposure.astype(float)) for each in (1, -1)}
     probabilities = float(shapes[1].is_u.mean()), float(shapes[-1].is_u.mean())
     is_u, nadir, pair = shapes[sign]
     if search.ends.p_monotone > alpha or is_u.mean() <= 0.5:

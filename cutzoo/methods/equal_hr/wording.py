@@ -77,6 +77,11 @@ def describe_result(result: "EqualHR") -> Printout:
             f"The posterior probability of a U is {result.probability_u:.3f}, and of an inverted "
             f"U {result.probability_inverted_u:.3f}."
         )
+        if result.rules:
+            blocks.append(
+                "On a gently rounded U, the posterior intervals of the cuts are too narrow to be "
+                "95% confidence intervals. Those of method='search' are not."
+            )
     if result.rules:
         blocks += _tables(result)
     blocks += [Table("tests", "Tests of the curve, against each simpler form", tests)]
@@ -187,7 +192,7 @@ def describe_methods(result: "EqualHR") -> str:
                 )
         else:
             sentences.append(
-                "On each curve that was a U we kept the pair whose steps were closest to it, and "
+                "On each curve that was a U we kept the pair of greatest expected likelihood, and "
                 "we report posterior medians with equal-tailed 95% intervals."
             )
         correction = "averaged over the pairs"

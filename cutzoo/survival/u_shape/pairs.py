@@ -7,6 +7,7 @@ rows at each. Position i is the gap after value i. Turn an inverted U over first
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
 from cutzoo.arrays import Bools, Floats, Ints
 from cutzoo.survival.gaps import FEWEST_ROWS
@@ -59,22 +60,23 @@ def lowest_between(curve: Floats, pair: Ints) -> int:
     return int(pair[0] + 1 + np.argmin(curve[pair[0] + 1 : pair[1] + 1]))
 
 
-def closest_pair(curve: Floats, pairs: Ints, weights: Floats) -> Ints:
-    """The pair whose three steps are closest to the curve, by weighted least squares.
+def closest_pair(curve: Floats, pairs: Ints, exposure: Floats) -> Ints:
+    """The pair of greatest expected likelihood, if `curve` is the true log hazard.
 
-    With expected events as weights, this is to second order the pair of least expected AIC.
+    `exposure` has the events to expect at each value where the curve is 0.
     """
-    totals = group_totals(weights * curve, pairs)
-    return pairs[np.argmax((totals**2 / group_totals(weights, pairs).clip(min=1e-300)).sum(axis=1))]
+    events = group_totals(exposure * np.exp(curve), pairs)
+    return pairs[np.argmax(rel_entr(events, group_totals(exposure, pairs)).sum(axis=1))]
 
 
-def drawn_shapes(curves: Floats, counts: Ints, weights: Floats) -> DrawnShapes:
-    """For each row of `curves`: whether it is a U, and if so its nadir and its closest pair."""
+def drawn_shapes(log_hazards: Floats, sign: int, counts: Ints, exposure: Floats) -> DrawnShapes:
+    """For each drawn curve: whether `sign` times it is a U, and if so its nadir and best pair."""
+    curves = sign * log_hazards
     first, last = np.searchsorted(counts.cumsum() / counts.sum(), [TAIL_SHARE, 1 - TAIL_SHARE])
     depth = curves[:, [first, last]].min(axis=1) - curves[:, first : last + 1].min(axis=1)
     nadir, pair = np.full(len(curves), -1), np.full((len(curves), 2), -1)
     for index in np.flatnonzero(depth > np.log(LEAST_RATIO)):
         if len(pairs := equal_pairs(curves[index], counts)):
-            pair[index] = closest_pair(curves[index], pairs, weights)
+            pair[index] = closest_pair(log_hazards[index], pairs, exposure)
             nadir[index] = lowest_between(curves[index], pair[index])
     return DrawnShapes(nadir >= 0, nadir, pair)

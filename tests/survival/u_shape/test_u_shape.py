@@ -41,16 +41,16 @@ def test_pairs_are_all_the_crossings_that_leave_the_middle_lowest(seed):
     assert set(map(tuple, equal_pairs(curve, counts))) == set(filter(is_allowed, expected))
 
 
-def test_the_closest_pair_of_a_uniform_v_halves_each_arm():
+def test_the_closest_pair_of_a_shallow_uniform_v_halves_each_arm():
     x, ones = np.linspace(-1, 1, 2001), np.ones(2001, int)
-    pair = closest_pair(np.abs(x), equal_pairs(np.abs(x), ones), ones)
+    pair = closest_pair(0.01 * np.abs(x), equal_pairs(np.abs(x), ones), ones)
     assert x[pair] == pytest.approx([-0.5, 0.5], abs=0.01)
 
 
 def test_only_a_curve_that_rises_clearly_on_both_sides_is_a_u():
     x, ones = np.linspace(-1, 1, 201), np.ones(201, int)
     curves = np.array([(x - 0.2) ** 2, 0.05 * x**2, x, x.clip(min=0), -(x**2)])
-    shapes = drawn_shapes(curves, ones, ones)
+    shapes = drawn_shapes(curves, 1, ones, ones)
     assert shapes.is_u.tolist() == [True, False, False, False, False]
     assert x[shapes.nadir[0]] == pytest.approx(0.2)
     assert x[shapes.pair[0]].mean() == pytest.approx(0.2, abs=0.011)
