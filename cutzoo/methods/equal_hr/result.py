@@ -119,7 +119,8 @@ class EqualHR(Result):
         if self.rules:
             turn = table["estimate"].iloc[0]
             _, lower, upper = self.curve(turn).iloc[0]
-            middle = self.curve(np.linspace(*self.rules[0].cuts, CURVE_POINTS))
+            low, high = self.rules[0].cuts
+            middle = self.curve(np.linspace(low, high, CURVE_POINTS))
             level = middle.index[(middle["lower"] <= upper) & (middle["upper"] >= lower)]
             table["lower"] = np.nanmin([turn, *table["lower"], *level])
             table["upper"] = np.nanmax([turn, *table["upper"], *level])

@@ -187,11 +187,12 @@ def test_refusals(data, terms, options, words):
 
 
 def test_the_posterior_finds_the_u_its_nadir_and_the_pair(tmp_path):
-    fit = cz.equal_hr(FORMULA, simulate("U, 0.4 x²", 800), method="posterior", draws=400, seed=1)
+    setting = Setting(partial(v_shape, *ASYMMETRIES["severe"]), 0.2)
+    fit = cz.equal_hr(FORMULA, simulate(setting, 800), method="posterior", draws=400, seed=1)
     cuts, nadir = fit.cutpoints(), fit.nadir().loc["x"]
     assert fit.probability_u > 0.99 and fit.probability_inverted_u < 0.01
-    assert nadir["lower"] < 0 < nadir["upper"]
-    assert cuts["estimate"].to_numpy() == pytest.approx([-1.4, 1.4], abs=0.3)
+    assert nadir["lower"] < 1 < nadir["upper"]
+    assert cuts["estimate"].to_numpy() == pytest.approx([-0.46, 1.52], abs=0.3)  # the paper's
     assert list(cuts.columns) == ["estimate", "lower", "upper", "mean", "mode"]
     assert (fit.effects()["lower"] > 1.5).all()
     assert "trace" in [figure.kind for figure in figures(fit)]
