@@ -3,19 +3,20 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from cutzoo.arrays import Bools, Floats
+from cutzoo.arrays import Bools, Floats, Ints
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.columns import listing
 from cutzoo.data.design import Design, variables_of
 from cutzoo.data.formula import Term
 from cutzoo.errors import DataError
+from cutzoo.methods.options import check_count
 from cutzoo.survival.cure.likelihood import CureModel, SplineRows
 from cutzoo.survival.cure.solvers import solve_by_newton, starting_point
 from cutzoo.survival.isplines import place_knots
@@ -43,9 +44,8 @@ def check_r(r: Any, other_choices: str = '"profile"') -> None:
 class CureProblem:
     """A cohort in the form that the solvers and Stan take."""
 
-    def __init__(self, cohort: Cohort, cure_terms: tuple[Term, ...], knots: Any) -> None:
-        if not (isinstance(knots, Integral) and 0 <= int(knots) <= MOST_KNOTS):
-            raise DataError(f"knots must be a whole number from 0 to {MOST_KNOTS}, not {knots!r}.")
+    def __init__(self, cohort: Cohort, cure_terms: tuple[Term, ...], knots: int) -> None:
+        check_count("knots", knots, 0, MOST_KNOTS)
         outcome = cohort.outcome
         if outcome.event.all():
             raise DataError(
@@ -61,7 +61,7 @@ class CureProblem:
                 f"{MOST_CELLS:,} numbers. Narrow the covariates first, with screen()."
             )
         ends = np.concatenate([outcome.left[outcome.event], outcome.right[outcome.event]])
-        self.knots = place_knots(ends[ends > 0], max(ends.max(), outcome.left.max()), int(knots))
+        self.knots = place_knots(ends[ends > 0], max(ends.max(), outcome.left.max()), knots)
         self.matrices = {part: self.designs[part].matrix(cohort.table) for part in PARTS}
         self.centres = {part: matrix.mean(axis=0) for part, matrix in self.matrices.items()}
         self.scales = {part: matrix.std(axis=0) for part, matrix in self.matrices.items()}
@@ -73,6 +73,14 @@ class CureProblem:
         rows = SplineRows.at(self.knots, outcome.left, outcome.right)
         cure, latency = ((self.matrices[p] - self.centres[p]) / self.scales[p] for p in PARTS)
         return CureModel(rows, cure, latency, 0.0)
+
+    @property
+    def twins(self) -> Ints:
+        """For each term that is in both parts, its two positions among the model's parameters."""
+        cure, latency = (self.designs[part].names for part in PARTS)
+        pairs = [(i, latency.index(name)) for i, name in enumerate(cure) if name in latency]
+        starts = np.array([self.model.cure.start, self.model.latency.start])
+        return np.array(pairs, np.int64).reshape(-1, 2) + starts
 
     def in_user_units(self, intercept: Floats, cure: Floats, latency: Floats) -> list[Floats]:
         """Coefficients lie along the last axis. The baseline stays that of the mean covariates."""

@@ -197,7 +197,8 @@ class CureResult(Result, _CurePredictions):
         shared = [column for column in dict.fromkeys(cure) if column in latency]
         text = (
             f"Both parts use {listing(shared)}. The data tell an effect on cure from an effect on "
-            "timing only weakly, so a term can land in the wrong part and move the cure fraction."
+            "timing only weakly, so a term can land in the wrong part, and the cure fraction can "
+            "be far too low: report its interval rather than its estimate."
         )
         return (text,) if shared else ()
 

@@ -97,7 +97,7 @@ def read_posterior(
             "spline": range(1, draws["weights"].shape[1] + 1),
         },
         sample_stats=run.sample_stats,
-        attrs={"sampling_cpu_seconds": run.cpu_seconds},
+        attrs=run.attrs,
     )
 
 

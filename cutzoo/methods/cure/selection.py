@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
-from cutzoo.arrays import Floats
+from cutzoo.arrays import Bools, Floats, Ints
 from cutzoo.data.cohort import Cohort, prepare_cohort
 from cutzoo.data.design import Design
 from cutzoo.data.formula import Formula, Term
@@ -21,7 +21,13 @@ from cutzoo.progress import progress
 from cutzoo.records import record
 from cutzoo.survival.cure.likelihood import CureModel
 from cutzoo.survival.cure.paths import CRITERIA, PENALTIES, PathPoint, TuningSearch
-from cutzoo.survival.cure.solvers import SOLVERS, covariance
+from cutzoo.survival.cure.solvers import (
+    BARRED,
+    SOLVERS,
+    covariance,
+    solve_by_newton,
+    starting_point,
+)
 from cutzoo.survival.isplines import cumulative_basis
 
 WALD = float(ndtri(UPPER)) * np.array([0, -1, 1])  # standard errors to the estimate and its limits
@@ -91,10 +97,13 @@ def select_cure(
         model = replace(problem.model, r=chosen_r)
         penalized = np.zeros(model.size, bool)
         penalized[model.cure], penalized[model.latency] = masks["cure"], masks["latency"]
-        search = TuningSearch(model, penalized, penalty, criterion, SOLVERS[algorithm])
+        search = TuningSearch(
+            model, penalized, problem.twins, penalty, criterion, SOLVERS[algorithm]
+        )
         best, paths = search.run(advance)
 
-    spread = covariance(model, best.parameters, np.flatnonzero((best.parameters != 0) | ~penalized))
+    kept = (best.parameters != 0) | ~penalized
+    spread = covariance(model, best.parameters, np.flatnonzero(kept))
     to_user = _to_user_units(problem)
     result = CureSelection(
         cohort=cohort,
@@ -114,7 +123,7 @@ def select_cure(
         },
         estimates=best.parameters @ to_user,
         covariance=to_user.T @ spread @ to_user,
-        cure_logit=_overall_cure(model, best.parameters, spread),
+        overall_cure=_cure_fraction(model, best.parameters, kept, problem.twins),
         log_likelihood=best.log_likelihood,
         converged=best.converged,
     )
@@ -137,14 +146,31 @@ def _path_table(problem: CureProblem, part: str, path: list[PathPoint]) -> pd.Da
     return pd.DataFrame(coefficients, index, problem.designs[part].names)
 
 
-def _overall_cure(model: CureModel, parameters: Floats, spread: Floats) -> tuple[float, float]:
-    """The logit of the rows' mean chance of cure, and its error, which counts their sampling."""
+def _cure_fraction(model: CureModel, parameters: Floats, kept: Bools, twins: Ints) -> Floats:
+    """The estimate and its limits.
+
+    Where a term was kept in only one of the two parts that offered it, the cure fraction can hang
+    on that choice. So the limits also span those of the fit that has the term in both.
+    """
+    estimate, lower, upper = _mean_chance_of_cure(model, parameters, kept)
+    in_both = kept.copy()
+    in_both[twins[kept[twins].any(axis=1)]] = True
+    if (in_both != kept).any():
+        refit, _ = solve_by_newton(model, starting_point(model), np.where(in_both, 0.0, BARRED))
+        _, other_lower, other_upper = _mean_chance_of_cure(model, refit, in_both)
+        lower, upper = min(lower, other_lower), max(upper, other_upper)
+    return np.array([estimate, lower, upper])
+
+
+def _mean_chance_of_cure(model: CureModel, parameters: Floats, kept: Bools) -> Floats:
+    """With Wald limits on the logit scale, which count the sampling of the covariates too."""
+    spread = covariance(model, parameters, np.flatnonzero(kept))
     chances = expit(model.incidence_terms @ parameters[model.incidence])
     slope = (chances * (1 - chances)) @ model.incidence_terms / model.n_rows
     variance = slope @ spread[model.incidence, model.incidence] @ slope
     variance += chances.var() / model.n_rows
     share = chances.mean()
-    return float(logit(share)), float(np.sqrt(variance) / (share * (1 - share)))
+    return expit(logit(share) + WALD * np.sqrt(variance) / (share * (1 - share)))
 
 
 def _linearised_weights(knots: Floats, log_weights: Floats) -> Floats:
@@ -160,7 +186,7 @@ def _linearised_weights(knots: Floats, log_weights: Floats) -> Floats:
 
 @record
 class CureSelection(CureResult):
-    """The result of `select_cure`. Its intervals take the selected model as given.
+    """The result of `select_cure`. Its effects' intervals take the selected model as given.
 
     Attributes
     ----------
@@ -188,7 +214,7 @@ class CureSelection(CureResult):
     paths: dict[str, pd.DataFrame]
     estimates: Floats
     covariance: Floats
-    cure_logit: tuple[float, float]  # of the cure fraction, with its standard error
+    overall_cure: Floats  # the estimate and its limits
     log_likelihood: float
     converged: bool
 
@@ -237,9 +263,8 @@ class CureSelection(CureResult):
 
     def cure_fraction(self) -> pd.DataFrame:
         """The share cured in the population that the rows came from, with its 95% interval."""
-        centre, error = self.cure_logit
         columns = pd.Index(["estimate", "lower", "upper"], name="cure fraction")
-        return pd.DataFrame([expit(centre + WALD * error)], ["overall"], columns)
+        return pd.DataFrame([self.overall_cure], ["overall"], columns)
 
     @cached_property
     def draws(self) -> CureDraws:
@@ -258,8 +283,8 @@ class CureSelection(CureResult):
         selected = self.selected
         selection = (
             f"{self._selection_words(selected)}\nThe {PENALTIES[self.penalty]} penalty was tuned "
-            f"by the {CRITERIA[self.criterion]}. Intervals take the selected model as given, so "
-            "they are too narrow for a term that only just got in."
+            f"by the {CRITERIA[self.criterion]}. Effects' intervals take the selection as given, "
+            "so they are too narrow for a term that only just got in."
         )
         return Printout(
             f"Penalized mixture cure model ({self._model_words()})",

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutzoo.arrays import Bools, Floats
+from cutzoo.arrays import Bools, Floats, Ints
 from cutzoo.survival.cure.likelihood import CureModel
-from cutzoo.survival.cure.solvers import Solver, slopes, starting_point
+from cutzoo.survival.cure.solvers import BARRED, Solver, slopes, starting_point
 
 PENALTIES = {"scad": "SCAD", "lasso": "LASSO", "adaptive": "adaptive LASSO"}
 CRITERIA = {"ebic": "extended BIC", "bic": "BIC"}
@@ -17,6 +17,7 @@ GRID_POINTS = 25
 WEAKEST_Z = 0.25  # a grid ends where a term with about this z value would enter
 TIE = 0.1  # criteria this close are equal: SCAD gives one fit over a range of tunings
 HOPELESS_TERMS = 25  # a path ends once it trails its best by the price of this many terms
+SECOND_PART_PRICE = 3.84  # a test at 5%
 
 Place = tuple[int, int]  # positions on the cure and the latency grid
 
@@ -39,22 +40,32 @@ class TuningSearch:
     """Fits on a grid of two tuning parameters, each made once and only when a path reaches it."""
 
     def __init__(
-        self, model: CureModel, penalized: Bools, penalty: str, criterion: str, solve: Solver
+        self,
+        model: CureModel,
+        penalized: Bools,
+        twins: Ints,
+        penalty: str,
+        criterion: str,
+        solve: Solver,
     ) -> None:
-        """`penalized` has an entry for each parameter."""
+        """`penalized` has an entry per parameter; `twins` pairs a term's two positions, by row."""
         self.model, self.penalty, self.solve = model, penalty, solve
         positions = np.arange(model.size)
         self.parts = [positions[part][penalized[part]] for part in (model.cure, model.latency)]
         # Chen and Chen's extension, at γ = 1/2, charges for the number of candidates.
         candidates = [max(len(part), 1) if criterion == "ebic" else 1 for part in self.parts]
         self.prices = np.log(model.n_rows) + np.log(candidates)
+        # A latency term can pass for a cure term, by way of a long tail and next to no cure. At
+        # the full price that wrong model wins, and a term that is in has already paid the search.
+        self.twins = twins[penalized[twins].all(axis=1)]
+        self.rebate = max(self.prices.mean() - SECOND_PART_PRICE, 0) * (criterion == "ebic")
         self.free = int((~penalized).sum())
 
         self.weights = np.full(model.size, float(model.n_rows))
         if penalty == "adaptive":
             unpenalized, _ = solve(model, starting_point(model), np.zeros(model.size))
             self.weights /= np.maximum(np.abs(unpenalized), 1e-8)
-        self.empty, _ = solve(model, starting_point(model), np.where(penalized, 1e100, 0.0))
+        self.empty, _ = solve(model, starting_point(model), np.where(penalized, BARRED, 0.0))
         entering = np.abs(slopes(model, self.empty)[0]) / self.weights
         weakest = WEAKEST_Z / (2 * np.sqrt(model.n_rows))
         if penalty == "adaptive":
@@ -126,4 +137,5 @@ class TuningSearch:
         log_likelihood = self.model.log_likelihood(parameters)
         sizes = [np.count_nonzero(parameters[part]) for part in self.parts]
         criterion = self.prices @ sizes + self.free * np.log(self.model.n_rows) - 2 * log_likelihood
+        criterion -= self.rebate * parameters[self.twins].all(axis=1).sum()
         return lasso, PathPoint(tunings, parameters, log_likelihood, float(criterion), converged)

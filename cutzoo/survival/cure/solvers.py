@@ -18,6 +18,7 @@ from cutzoo.survival.cure.likelihood import CureModel, Derivatives, Expectations
 
 RIDGE_SD = 2.5
 PSEUDO_EVENTS = 0.5
+BARRED = 1e100  # a threshold that no term passes
 LONGEST_STEP = 2.0
 HALVINGS = 30
 

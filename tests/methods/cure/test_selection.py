@@ -111,6 +111,16 @@ def test_separation_collinearity_and_more_terms_than_rows_stay_finite():
     assert any("Both parts use x1" in caution for caution in fit.cautions())
 
 
+def test_with_shared_terms_the_interval_covers_cure_that_the_selection_missed():
+    data = cz.simulate_cure(shared=True, seed=2)
+    terms = " + ".join(f"x{j}" for j in range(1, 11))
+    fit = cz.select_cure(f"Interval(left, right) ~ {terms}", data, cure=terms, r=1)
+    estimate, lower, upper = fit.cure_fraction().iloc[0]
+    assert fit.selected["cure"] == []
+    assert lower < estimate < 0.15 < data["cure_probability"].mean() < upper
+    assert "far too low" in fit.cautions()[-1]
+
+
 def test_unpenalized_columns_stay_with_all_their_levels():
     data = DATA.assign(arm=np.resize(["a", "b", "c"], 800))
     fit = cz.select_cure(FORMULA, data, cure="z1 + z2 + arm", r=1, unpenalized=["arm", "x5"])
