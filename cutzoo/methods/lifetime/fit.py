@@ -163,11 +163,11 @@ def _prior_alerts(priors: LifetimePriors, run: Run) -> tuple[str, ...]:
     for slot, prior in enumerate(priors.parameters):
         if prior.kind != ON_SAMPLED:
             continue
-        draws, prior_sd = run.variables["sampled"][..., slot], prior.values[1]
+        draws, (prior_mean, prior_sd) = run.variables["sampled"][..., slot], prior.values
         centre = draws.mean()
         # About how many of its own standard deviations the prior has moved the posterior.
-        pull = abs(centre) * draws.std() / prior_sd**2
-        if abs(centre) > CONFLICT_SDS * prior_sd and pull > 1:
+        pull = abs(centre - prior_mean) * draws.std() / prior_sd**2
+        if abs(centre - prior_mean) > CONFLICT_SDS * prior_sd and pull > 1:
             alerts.append(
                 f"The data put {prior.subject} at {centre:.3g}, far out in its default prior, "
                 f"{prior.description}, which therefore pulls on the result. Another family may "

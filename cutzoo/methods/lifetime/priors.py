@@ -29,9 +29,12 @@ DEFAULT_SDS = {
     "ee": {"location": 2.0, "log(alpha)": 3.0},
     "ew": {"location": 2.0, "log(spread)": 1.0, "log(alpha)": 1.0},
     "bge": {"location": 2.0, "log(alpha × a)": 2.0, "log(a)": 0.5, "log(b)": 0.5},
-    "biw": {"location": 2.0, "log(spread)": 1.0, "log(a)": 1.0, "log(b)": 2.5},
-    "biw3": {"log(spread)": 1.0, "location": 2.0, "log(b)": 2.5},
+    "biw": {"location": 2.0, "log(spread)": 1.0, "log(a)": 1.0, "log(b)": 1.5},
+    "biw3": {"log(spread)": 1.0, "location": 2.0, "log(b)": 1.5},
 }
+# The one prior not centred on zero. Survival data favour a large b in the BIW, while a small one
+# gives a cliff at the earliest time, on which the sampler diverges.
+BIW_MEANS = {"log(b)": 2.0}
 
 
 class ParameterPrior(NamedTuple):
@@ -99,8 +102,9 @@ def choose_priors(priors: PriorChoice, model: LifetimeModel, cohort: Cohort) -> 
         width = np.log(outcome.midpoint[outcome.midpoint > 0]).std()
         subject = list(sds)[1]
         sds[subject] = max(sds[subject], 1 / max(width, 0.01))
+    means = BIW_MEANS if model.family.name == "biw" else {}
     parameters = tuple(
-        chosen.get(name) or ParameterPrior(subject, str(Normal(0, sd)), ON_SAMPLED, (0, sd))
+        chosen.get(name) or _default(subject, Normal(means.get(subject, 0), sd))
         for name, (subject, sd) in zip(names, sds.items(), strict=True)
     )
     coef = {}
@@ -109,6 +113,10 @@ def choose_priors(priors: PriorChoice, model: LifetimeModel, cohort: Cohort) -> 
         contrast = np.ptp(values) if two_valued else 2 * values.std()
         coef[name] = given.get(f"coef[{name}]", given.get("coef", Normal(0, COEF_SD / contrast)))
     return LifetimePriors(time_unit, anchors, parameters, coef)
+
+
+def _default(subject: str, prior: Normal) -> ParameterPrior:
+    return ParameterPrior(subject, str(prior), ON_SAMPLED, (prior.mean, prior.sd))
 
 
 def _named(
