@@ -13,7 +13,7 @@ FEWEST_VALUES = 5
 
 @record
 class SplineBasis:
-    """Cubic B-splines with knots at quantiles, and a penalty on second differences.
+    """Cubic B-splines with knots at quantiles, and a penalty on curvature.
 
     `rotation` turns them into a trend and wiggles. Over the fitted rows the trend has variance 1,
     and so has the sum of the wiggles under independent unit coefficients.
@@ -23,7 +23,14 @@ class SplineBasis:
     rotation: Floats
 
     @classmethod
-    def learn(cls, values: Floats, name: str) -> "SplineBasis":
+    def learn(cls, values: Floats, name: str, *, stiff_tails: bool = False) -> "SplineBasis":
+        """Curvature is measured against the marker's normal scores, whatever its skew.
+
+        With `stiff_tails` it is measured against the ranks, so the few extreme rows bend the
+        curve less. That steadies a search, but would make a posterior's tails too sure.
+        """
+        from scipy.special import ndtri
+
         distinct = np.unique(values)
         if len(distinct) < FEWEST_VALUES:
             raise DataError(
@@ -38,12 +45,17 @@ class SplineBasis:
         knots = np.pad(breaks, DEGREE, mode="edge")
         basis = _b_splines(values, knots)
         size = basis.shape[1]
-        # The end B-splines are narrower than the rest, so straightness is measured by where
-        # each one sits among evenly spaced knots.
-        even = np.pad(np.arange(len(breaks)), DEGREE, mode="edge")
-        places = np.convolve(even[1:-1], np.ones(DEGREE) / DEGREE, mode="valid")
-        slopes = np.diff(np.eye(size), axis=0) / np.diff(places)[:, None]
-        wiggles = np.linalg.pinv(np.diff(slopes, axis=0))
+        if stiff_tails:
+            scores = np.pad(np.arange(len(breaks)), DEGREE, mode="edge")
+        else:
+            ordered = np.sort(values)
+            ranks = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")
+            scores = ndtri(ranks / (2 * len(values)))
+        # Where each B-spline sits on that scale, and the bends between neighbours.
+        places = np.convolve(scores[1:-1], np.ones(DEGREE) / DEGREE, mode="valid")
+        bends = np.diff(np.diff(np.eye(size), axis=0) / np.diff(places)[:, None], axis=0)
+        widths = np.ones(size - 2) if stiff_tails else places[2:] - places[:-2]
+        wiggles = np.linalg.pinv(bends / np.sqrt(widths)[:, None])
         line = np.column_stack([np.ones(size), places])
         wiggles -= line @ np.linalg.lstsq(basis @ line, basis @ wiggles)[0]
         wiggles /= np.sqrt(np.mean(np.sum((basis @ wiggles) ** 2, axis=1)))

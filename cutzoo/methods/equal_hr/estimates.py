@@ -76,7 +76,7 @@ def search_of(cohort: Cohort, ties: str = "efron") -> tuple[EqualSearch, SplineB
             f"curve with two cuts needs {FEWEST_VALUES} values, and three groups of at least "
             f"{FEWEST_ROWS} rows. Use the column as a plain term, or as C({column})."
         )
-    basis = SplineBasis.learn(gaps.values, column)
+    basis = SplineBasis.learn(gaps.values, column, stiff_tails=True)
     return EqualSearch(replace(model, markers=(gaps,)), basis.matrix(gaps.values)), basis
 
 

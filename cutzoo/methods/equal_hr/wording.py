@@ -77,11 +77,6 @@ def describe_result(result: "EqualHR") -> Printout:
             f"The posterior probability of a U is {result.probability_u:.3f}, and of an inverted "
             f"U {result.probability_inverted_u:.3f}."
         )
-        if result.rules:
-            blocks.append(
-                "On a gently rounded U, the posterior intervals of the cuts are too narrow to be "
-                "95% confidence intervals. Those of method='search' are not."
-            )
     if result.rules:
         blocks += _tables(result)
     blocks += [Table("tests", "Tests of the curve, against each simpler form", tests)]

@@ -51,7 +51,7 @@ class FrozenCox:
         matrix = design.matrix(cohort.table)
         if design.splines:
             values = cohort.table[design.splines[0].column].to_numpy(float)
-            spline = SplineBasis.learn(values, design.splines[0].column)
+            spline = SplineBasis.learn(values, design.splines[0].column, stiff_tails=True)
             fit = fit_curve(sets, spline.matrix(values), matrix)
         else:
             fit = fit_cox(sets, matrix)

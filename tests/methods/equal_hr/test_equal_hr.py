@@ -200,6 +200,16 @@ def test_the_posterior_finds_the_u_its_nadir_and_the_pair(tmp_path):
     assert repr(cz.load_fit(tmp_path / "fit.nc")) == repr(fit)
 
 
+def test_the_posterior_does_not_pull_a_parabolas_cuts_inwards():
+    rows = [simulate("U, 0.4 x²", seed=seed) for seed in range(8)]
+    fits = [
+        cz.equal_hr(FORMULA, each, method="posterior", chains=1, draws=300, seed=1) for each in rows
+    ]
+    cuts = np.array([fit.cutpoints()[["lower", "upper"]] for fit in fits])
+    truth = np.array([-1.45, 1.45])  # the population's pair, from the coverage study
+    assert np.mean((cuts[..., 0] < truth) & (truth < cuts[..., 1])) >= 0.85
+
+
 def test_the_posterior_gives_no_cuts_on_a_line():
     fit = cz.equal_hr(FORMULA, simulate("straight"), method="posterior", draws=200, seed=1)
     assert fit.cutpoints().empty and fit.probability_u < 0.2
