@@ -76,6 +76,7 @@ class TuningSearch:
             for part in self.parts
         ]
         self._fits: dict[Place, tuple[Floats, PathPoint]] = {}
+        self._in_both: dict[bytes, tuple[Floats, bool]] = {}
 
     def run(self, advance: Callable[[int], object]) -> tuple[PathPoint, list[list[PathPoint]]]:
         """The chosen fit, and each part's path through it.
@@ -127,7 +128,29 @@ class TuningSearch:
         tuning[self.parts[0]], tuning[self.parts[1]] = tunings
         thresholds = self.weights * tuning
         lasso, converged = self.solve(self.model, start, thresholds)
-        parameters = lasso
+        points = [self._reweighted(lasso, thresholds, converged, tunings, tuning)]
+        entered = self.twins[lasso[self.twins].any(axis=1)]
+        if self.penalty == "scad" and len(entered):
+            # Once a shared term is in one part, the LASSO keeps it out of the other. So SCAD also
+            # starts from the unpenalized fit that has the term in both.
+            barred = np.where((lasso == 0) & (tuning > 0), BARRED, 0.0)
+            barred[entered] = 0
+            key = barred.tobytes()
+            if key not in self._in_both:
+                self._in_both[key] = self.solve(self.model, starting_point(self.model), barred)
+            refit, converged = self._in_both[key]
+            points.append(self._reweighted(refit, barred, converged, tunings, tuning))
+        return lasso, min(points, key=lambda point: point.criterion)
+
+    def _reweighted(
+        self,
+        parameters: Floats,
+        thresholds: Floats,
+        converged: bool,
+        tunings: tuple[float, float],
+        tuning: Floats,
+    ) -> PathPoint:
+        """From a fit under `thresholds` to SCAD's nearest maximum, and its criterion."""
         for _ in range(MOST_REWEIGHTINGS if self.penalty == "scad" else 0):
             previous, thresholds = thresholds, self.weights * scad_slope(np.abs(parameters), tuning)
             if np.allclose(thresholds, previous, rtol=1e-3):
@@ -138,4 +161,4 @@ class TuningSearch:
         sizes = [np.count_nonzero(parameters[part]) for part in self.parts]
         criterion = self.prices @ sizes + self.free * np.log(self.model.n_rows) - 2 * log_likelihood
         criterion -= self.rebate * parameters[self.twins].all(axis=1).sum()
-        return lasso, PathPoint(tunings, parameters, log_likelihood, float(criterion), converged)
+        return PathPoint(tunings, parameters, log_likelihood, float(criterion), converged)
