@@ -133,11 +133,13 @@ class ThresholdAssessment(Result):
 
     def printout(self) -> Printout:
         step = self.fits["step"]
-        # An elpd_loo that may be too high cannot matter in a model that loses clearly even so.
+        # An elpd_loo that may be a little high matters only where the step wins or loses narrowly.
+        behind = -self.table["elpd_diff"]
+        is_close = abs(behind["step"] - behind.drop("step").min()) < 2 * MARGIN
         alerts = [
             f"The verdict is uncertain, because of the {name} model: {note}."
             for name, note in self.table.get("note", {}).items()
-            if note and (self.table["elpd_diff"][name] > -MARGIN or not self.fits[name].converged)
+            if note and ((is_close and behind[name] < MARGIN) or not self.fits[name].converged)
         ]
         if self.verdict == "step":
             alerts += [alert for cut in step.cut_posteriors for alert in cut.alerts()]
