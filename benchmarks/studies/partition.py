@@ -134,12 +134,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-sets", type=int, default=2_000)
     parser.add_argument("--n-jobs", type=int, default=1)
+    parser.add_argument("--more-nulls", action="store_true", help="other models and criteria")
     arguments = parser.parse_args()
     count, n_jobs = arguments.data_sets, arguments.n_jobs
     print_table(false_positives(NULLS, count, SEED, n_jobs))
     print_table(coverage(count, n_jobs))
     print_table(strata_cuts(max(2, count // 8), n_jobs))
-    print_table(false_positives(MORE_NULLS, count // 2, SEED + 10, n_jobs))
+    if arguments.more_nulls:
+        print_table(false_positives(MORE_NULLS, count // 2, SEED + 10, n_jobs))
 
 
 if __name__ == "__main__":
