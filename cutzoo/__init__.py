@@ -19,7 +19,7 @@ _PUBLIC = {
     "methods.groups": ["GroupComparison", "compare_groups"],
     "methods.lifetime": ["LifetimeFit", "LifetimeMLE", "LifetimeRanking", "fit_lifetime"],
     "methods.partition": ["Partition", "optimal_partition"],
-    "methods.screen": ["screen"],
+    "methods.screen": ["Screen", "screen"],
     "methods.threshold": ["ThresholdAssessment", "assess_threshold"],
     "methods.validation": ["CrossValidation", "RuleValidation", "cross_validate", "validate_rule"],
     "posterior.comparison": ["Comparison", "compare", "with_log_likelihood"],

@@ -1,7 +1,7 @@
 """The one way into every method: a formula and a table in, checked arrays out."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from cutzoo.data.design import Design, is_known, read_columns, variables_of
 from cutzoo.data.formula import Formula, Term, terms_text
 from cutzoo.data.outcome import Outcome, read_outcome, without_zero_times
 from cutzoo.data.parser import parse_formula
+from cutzoo.data.rules import Rule
 from cutzoo.errors import DataError, DataWarning
 from cutzoo.records import record
 
@@ -65,6 +66,15 @@ class Cohort:
         """The same rows under other terms, made of columns that `table` has."""
         formula = self.formula.with_terms(terms)
         return replace(self, formula=formula, design=Design.learn(terms, self.table))
+
+    def count_groups(self, rules: Iterable[Rule]) -> pd.DataFrame:
+        """The rows and events in each group of each rule."""
+        counts = {}
+        for rule in rules:
+            group = rule.group(self.table[rule.column])
+            for index, label in enumerate(rule.labels):
+                counts[label] = np.sum(group == index), np.sum(self.outcome.event[group == index])
+        return pd.DataFrame.from_dict(counts, orient="index", columns=["rows", "events"])
 
     def describe(self) -> str:
         sentence = f"{self.n_rows:,} rows, {self.n_events:,} events."

@@ -53,6 +53,11 @@ def _printed(cut: float, values: Floats | None) -> str:
     return full
 
 
+def numbered(name: str, count: int) -> list[str]:
+    """The names of a marker's cuts: its own for one, ``age[1]`` and ``age[2]`` for several."""
+    return [name] if count == 1 else [f"{name}[{index + 1}]" for index in range(count)]
+
+
 def classify(rules: Iterable[Rule], data: pd.DataFrame) -> pd.DataFrame:
     """Each row's group under each rule, as ordered categories; missing where the marker is."""
     groups = {}

@@ -7,7 +7,6 @@ Python alone and report no progress from a sampler written in Stan.
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from cutzoo.engine.build import executable
 from cutzoo.engine.processes import run_commands, scratch_folder
 from cutzoo.engine.toolchain import find_toolchain
 from cutzoo.errors import DataError, SetupError
+from cutzoo.options import check_count
 from cutzoo.progress import progress
 
 StanData = Mapping[str, Any]
@@ -54,14 +54,9 @@ class Run:
 
 def check_length(chains: int, draws: int, warmup: int) -> None:
     """Refuse a run that is too short to be diagnosed, or too long to be held."""
-    limits = {
-        "chains": (chains, 1, MOST_CHAINS),
-        "draws": (draws, 10, MOST_DRAWS),
-        "warmup": (warmup, 20, MOST_DRAWS),
-    }
-    for name, (value, least, most) in limits.items():
-        if not isinstance(value, Integral) or not least <= value <= most:
-            raise DataError(f"{name} must be a whole number from {least} to {most:,}, not {value}.")
+    check_count("chains", chains, 1, MOST_CHAINS)
+    check_count("draws", draws, 10, MOST_DRAWS)
+    check_count("warmup", warmup, 20, MOST_DRAWS)
     if chains * draws > MOST_DRAWS:
         raise DataError(f"chains × draws is limited to {MOST_DRAWS:,}; ask for fewer draws.")
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cutzoo.arrays import Floats
 from cutzoo.data.formula import Variable
+from cutzoo.data.rules import numbered
 from cutzoo.posterior.summary import interval_table
 from cutzoo.survival.gaps import Gaps, candidate_gaps
 
@@ -74,10 +75,6 @@ class CutPosterior:
         return []
 
 
-def cut_names(cut: Variable) -> list[str]:
-    return [cut.column] if cut.n == 1 else [f"{cut.column}[{k + 1}]" for k in range(cut.n)]
-
-
 def cut_posteriors(
     cuts: Sequence[Variable], table: pd.DataFrame, draws: Floats
 ) -> list[CutPosterior]:
@@ -86,7 +83,7 @@ def cut_posteriors(
     for cut in cuts:
         marker = table[cut.column].to_numpy()
         gaps = candidate_gaps(marker, cut)
-        for position, name in enumerate(cut_names(cut)):
+        for position, name in enumerate(numbered(cut.column, cut.n)):
             found.append(CutPosterior(name, cut, position, marker, gaps, draws[:, len(found)]))
     return found
 

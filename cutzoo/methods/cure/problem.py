@@ -16,7 +16,7 @@ from cutzoo.data.columns import listing
 from cutzoo.data.design import Design, variables_of
 from cutzoo.data.formula import Term
 from cutzoo.errors import DataError
-from cutzoo.methods.options import check_count
+from cutzoo.options import check_count
 from cutzoo.survival.cure.likelihood import CureModel, SplineRows
 from cutzoo.survival.cure.solvers import solve_by_newton, starting_point
 from cutzoo.survival.isplines import place_knots

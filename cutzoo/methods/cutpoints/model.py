@@ -11,6 +11,7 @@ from cutzoo.arrays import Floats, Ints
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.columns import listing
 from cutzoo.data.formula import Variable
+from cutzoo.data.rules import numbered
 from cutzoo.errors import DataError
 from cutzoo.records import record
 from cutzoo.survival.baselines import choose_piece_starts
@@ -117,7 +118,7 @@ class RegressionModel:
         design, steps = self.cohort.design, []
         cuts = [(cut, position) for cut in design.cuts for position in range(cut.n)]
         for index, (cut, position) in enumerate(cuts):
-            name = design.name_of(cut) + (f"[{position + 1}]" if cut.n > 1 else "")
+            name = numbered(design.name_of(cut), cut.n)[position]
             steps.append(Step(name, cut, position, index, None))
             for column in self.treatment_columns(cut):
                 steps.append(Step(f"{name}:{design.names[column]}", cut, position, index, column))

@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 
 from cutzoo.arrays import Floats, Ints
+from cutzoo.data.rules import numbered
 from cutzoo.engine.run import ITERATIONS_PER_REPORT, Run, run_generated
 from cutzoo.methods.cutpoints.coordinates import Coordinates, arms
 from cutzoo.methods.cutpoints.model import RegressionModel
-from cutzoo.posterior.cuts import cut_names
 from cutzoo.posterior.summary import build_idata
 from cutzoo.survival.families import FAMILIES
 from cutzoo.survival.families.censoring import UNINFORMATIVE, censoring_kinds
@@ -109,7 +109,7 @@ def to_idata(
         "stratum": [design.stratum_labels[code] for code in model.strata],
         "knot": range(1, model.baseline_size + 1),
         "term": model.term_names,
-        "marker": [name for cut in design.cuts for name in cut_names(cut)],
+        "marker": [name for cut in design.cuts for name in numbered(cut.column, cut.n)],
         "spline": list(model.splines),
         "spline_term": model.spline_names,
     }

@@ -25,7 +25,7 @@ def describe_fit(fit: "CutpointFit") -> Printout:
     if fit.rules:
         blocks += [
             Table("cutpoints", "Cuts: posterior median and 95% interval", fit.cutpoints()),
-            Table("groups", "Groups at those medians", group_counts(fit)),
+            Table("groups", "Groups at those medians", fit.cohort.count_groups(fit.rules)),
         ]
     if fit.model.has_hazard_ratios:
         measure = "Hazard ratios with 95% intervals; above 1 means earlier events, which is worse"
@@ -50,15 +50,6 @@ def describe_fit(fit: "CutpointFit") -> Printout:
 
 def _kind(fit: "CutpointFit") -> str:
     return "step model" if fit.rules else "spline model" if fit.model.splines else "regression"
-
-
-def group_counts(fit: "CutpointFit") -> pd.DataFrame:
-    counts = {}
-    for rule in fit.rules:
-        group = rule.group(fit.cohort.table[rule.column])
-        for index, label in enumerate(rule.labels):
-            counts[label] = np.sum(group == index), np.sum(fit.cohort.outcome.event[group == index])
-    return pd.DataFrame.from_dict(counts, orient="index", columns=["rows", "events"])
 
 
 def comparisons(fit: "CutpointFit") -> list[str]:

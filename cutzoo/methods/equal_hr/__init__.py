@@ -16,7 +16,7 @@ from cutzoo.methods.equal_hr.estimates import (
     spline_posterior,
 )
 from cutzoo.methods.equal_hr.result import EqualHR
-from cutzoo.methods.options import check_count
+from cutzoo.options import check_count
 from cutzoo.parallel import choose_seed
 from cutzoo.survival.u_shape.curve import form_tests
 

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cutzoo import __version__
-from cutzoo.data.cohort import Cohort
-from cutzoo.data.rules import Rule, classify
 from cutzoo.methods.equal_hr.estimates import ALPHA, FEWEST_RESAMPLES
 from cutzoo.methods.printout import Printout, Table, format_p
 from cutzoo.survival.u_shape.arms import FEWEST_EVENTS
@@ -51,12 +49,6 @@ def reason(result: "EqualHR") -> str:
     return f"No cuts are given, because the curve is not shown to be a U: {found} ({test})."
 
 
-def group_table(cohort: Cohort, rule: Rule) -> pd.DataFrame:
-    groups = classify([rule], cohort.table)[rule.column]
-    counts = pd.Series(cohort.outcome.event).groupby(groups, observed=False)
-    return counts.agg(rows="size", events="sum").set_axis(rule.labels)
-
-
 def comparisons(result: "EqualHR") -> list[str]:
     """What each row of `effects()` compares."""
     low, middle, high = result.rules[0].labels
@@ -96,7 +88,7 @@ def _tables(result: "EqualHR") -> list[str | Table]:
     return [
         Table("cutpoints", f"Cuts, with {kind}", result.cutpoints()),
         Table("nadir", f"Where the hazard is {extreme}", result.nadir()),
-        Table("groups", "Groups at those cuts", group_table(result.cohort, result.rules[0])),
+        Table("groups", "Groups at those cuts", result.cohort.count_groups(result.rules)),
         Table(
             "effects",
             f"Hazard ratios with 95% intervals; {HAZARD_RATIOS}. `estimate` is corrected for the "

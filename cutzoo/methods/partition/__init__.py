@@ -11,7 +11,6 @@ from cutzoo.data.cohort import FEATURES, Cohort, prepare_cohort
 from cutzoo.data.formula import Formula
 from cutzoo.data.rules import Rule
 from cutzoo.errors import DataError
-from cutzoo.methods.options import check_count
 from cutzoo.methods.partition.limits import (
     bootstrap_count,
     check_search,
@@ -21,6 +20,7 @@ from cutzoo.methods.partition.limits import (
 from cutzoo.methods.partition.model import contrasts_of, rules_at, step_model
 from cutzoo.methods.partition.result import Partition
 from cutzoo.methods.partition.tables import effects_table, evidence_beyond
+from cutzoo.options import check_count
 from cutzoo.parallel import choose_seed, seeded_map
 from cutzoo.survival.search.criteria import CRITERIA, Criterion, resampled
 from cutzoo.survival.search.markers import cut_values, fewest_rows

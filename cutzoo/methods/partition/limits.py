@@ -1,6 +1,6 @@
 """What a partition search refuses, before any long work, and how much resampling it can afford."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -8,6 +8,7 @@ from joblib import effective_n_jobs
 from cutzoo.data.design import Design
 from cutzoo.data.formula import Variable
 from cutzoo.errors import DataError
+from cutzoo.options import check_n_jobs
 from cutzoo.survival.search.criteria import Criterion
 from cutzoo.survival.search.markers import MarkerGaps
 
@@ -23,10 +24,7 @@ FEWEST_RESAMPLES = 20
 def check_shared_options(min_share: float, n_jobs: int | None = 1) -> None:
     if not isinstance(min_share, Real) or not 0 <= float(min_share) <= 0.5:
         raise DataError(f"min_share must be a share of the rows from 0 to 0.5, not {min_share!r}.")
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise DataError(
-            f"n_jobs must be a number of workers, or -1 for every core; not {n_jobs!r}."
-        )
+    check_n_jobs(n_jobs)
 
 
 def check_terms(design: Design, role: str, criterion: str, smooth: bool) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cutzoo.arrays import Floats, Ints
 from cutzoo.data.cohort import Cohort
-from cutzoo.data.rules import Rule
+from cutzoo.data.rules import Rule, numbered
 from cutzoo.survival.cox import RiskSets, risk_sets
 from cutzoo.survival.search.markers import MarkerGaps, by_marker
 from cutzoo.survival.search.steps import StepModel
@@ -49,10 +49,6 @@ def rules_at(cohort: Cohort, model: StepModel, candidate: Ints) -> tuple[Rule, .
     return tuple(
         Rule.for_values(cut.column, gaps.cuts[own], gaps.values) for cut, gaps, own in parts
     )
-
-
-def numbered(name: str, count: int) -> list[str]:
-    return [name] if count == 1 else [f"{name}[{index + 1}]" for index in range(count)]
 
 
 def contrasts_of(

@@ -9,10 +9,10 @@ import pandas as pd
 
 from cutzoo.arrays import Floats, Ints
 from cutzoo.data.cohort import Cohort
-from cutzoo.data.rules import Rule, classify
+from cutzoo.data.rules import Rule, classify, numbered
 from cutzoo.errors import DataError
 from cutzoo.methods.partition import tables
-from cutzoo.methods.partition.model import Contrast, contrasts_of, numbered, rules_at, step_model
+from cutzoo.methods.partition.model import Contrast, contrasts_of, rules_at, step_model
 from cutzoo.methods.partition.wording import describe_methods, describe_partition
 from cutzoo.methods.printout import Printout
 from cutzoo.methods.result import Result

@@ -1,14 +1,13 @@
 """`screen`: many markers against one outcome, with the false discovery rate controlled."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from cutzoo.arrays import Floats
 from cutzoo.data.cohort import prepare_cohort
@@ -19,7 +18,7 @@ from cutzoo.methods.partition.model import cohort_risk_sets
 from cutzoo.methods.screen import blocks
 from cutzoo.methods.screen.markers import from_columns, from_expression
 from cutzoo.methods.screen.result import Screen
-from cutzoo.progress import progress
+from cutzoo.parallel import map_tasks
 
 __all__ = ["Screen", "screen"]
 
@@ -133,7 +132,7 @@ def _screen_values(
 ) -> pd.DataFrame:
     size = max(1, VALUES_PER_BLOCK // values.shape[1])
     parts = [(outcomes, values[start : start + size]) for start in range(0, len(values), size)]
-    searched = _map_blocks(blocks.search_block, parts, n_jobs=n_jobs, label="Screening")
+    searched = map_tasks(blocks.search_block, parts, n_jobs=n_jobs, label="Screening")
     table = pd.concat(map(pd.DataFrame, searched), ignore_index=True)
     table["q_value"] = q_values(table["p_value"].to_numpy())
     table[HIT_COLUMNS[1:]] = np.nan
@@ -142,23 +141,10 @@ def _screen_values(
     if len(hits):
         groups = np.array_split(hits, -(-10 * len(hits) // max(size, 10)))
         tasks = [(outcomes, values[group], cuts[group]) for group in groups]
-        corrected = _map_blocks(blocks.correct_block, tasks, n_jobs=n_jobs, label="Correcting hits")
+        corrected = map_tasks(blocks.correct_block, tasks, n_jobs=n_jobs, label="Correcting hits")
         *numbers, notes = zip(*(row for block in corrected for row in block), strict=True)
         table.loc[hits, HIT_COLUMNS] = np.transpose(numbers)
         table.loc[hits, "note"] = [
             f"{a} {b}".strip() for a, b in zip(table["note"][hits], notes, strict=True)
         ]
     return table
-
-
-def _map_blocks(
-    function: Callable[..., Any], tasks: list[Any], *, n_jobs: int | None, label: str
-) -> list[Any]:
-    """Each worker is sent its own block of markers, and no others."""
-    results = []
-    with progress(len(tasks), label) as advance:
-        calls = (delayed(function)(*task) for task in tasks)
-        for result in Parallel(n_jobs=n_jobs, return_as="generator")(calls):
-            results.append(result)
-            advance(1)
-    return results

@@ -12,14 +12,15 @@ import pandas as pd
 from cutzoo.arrays import Floats, Ints
 from cutzoo.data.cohort import FEATURES, Cohort, prepare_cohort
 from cutzoo.data.formula import Formula
+from cutzoo.data.rules import numbered
 from cutzoo.errors import DataError, DataWarning
 from cutzoo.methods.equal_hr.estimates import uncut
-from cutzoo.methods.options import check_count
-from cutzoo.methods.partition.model import cohort_risk_sets, numbered
+from cutzoo.methods.partition.model import cohort_risk_sets
 from cutzoo.methods.validation import cutters
 from cutzoo.methods.validation.cutters import Cutter, Rules
 from cutzoo.methods.validation.folds_result import CrossValidation
 from cutzoo.methods.validation.frozen import FrozenCox, brier_times, frozen_terms
+from cutzoo.options import check_count
 from cutzoo.parallel import SEED_LIMIT, choose_seed, seeded_map
 from cutzoo.survival.scores import score_predictions
 

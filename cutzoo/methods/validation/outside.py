@@ -14,10 +14,10 @@ from cutzoo.data.formula import Formula, Term, Variable
 from cutzoo.data.parser import parse_formula
 from cutzoo.data.rules import Rule
 from cutzoo.errors import DataError
-from cutzoo.methods.options import check_count
 from cutzoo.methods.partition.model import cohort_risk_sets
 from cutzoo.methods.validation.frozen import FrozenCox, brier_times, frozen_terms
 from cutzoo.methods.validation.outside_result import RuleValidation
+from cutzoo.options import check_count
 from cutzoo.survival.cox import fit_cox, profile_limits
 from cutzoo.survival.scores import Scores, score_predictions
 

@@ -7,7 +7,7 @@ import pandas as pd
 from cutzoo import __version__
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.rules import Rule, classify
-from cutzoo.methods.equal_hr.wording import HAZARD_RATIOS, group_table
+from cutzoo.methods.equal_hr.wording import HAZARD_RATIOS
 from cutzoo.methods.printout import Printout, Table, format_p
 from cutzoo.methods.result import Result
 from cutzoo.methods.validation.frozen import measures_key
@@ -50,7 +50,7 @@ class RuleValidation(Result):
 
     def groups(self) -> pd.DataFrame:
         """The rows and events in each of the rule's groups."""
-        return pd.concat([group_table(self.cohort, rule) for rule in self.rules])
+        return self.cohort.count_groups(self.rules)
 
     def classify(self, data: pd.DataFrame) -> pd.DataFrame:
         """Each row's group under each marker's rule."""

@@ -110,10 +110,14 @@ def draw_risk(ax: Axes, column: str, fits: dict[str, "CutpointFit"], legend: boo
     values = first.cohort.table[column].to_numpy()
     marker_axis(ax, values, column)
     points = np.union1d(even_points(ax, CURVE_POINTS), np.quantile(values, np.linspace(0, 1, 101)))
-    entries = []
+    # The band at the most extreme patients would crush the rest, so it may run off the axis.
+    low, high = np.quantile(values, [0.01, 0.99])
+    entries, shown = [], [0.0]
     for index, (label, fit) in enumerate(fits.items()):
         effect = fit.marker_effect(column, points)
         entries.append((canvas.band(ax, points, np.exp(effect), **canvas.line_style(index)), label))
+        ends = np.quantile(effect[:, (points >= low) & (points <= high)], [LOWER, UPPER], axis=0)
+        shown += [ends.min(), ends.max()]
         if fit is first:
             own_effect = np.interp(values, points, effect.mean(axis=0))
     if not first.prior_only:
@@ -122,9 +126,12 @@ def draw_risk(ax: Axes, column: str, fits: dict[str, "CutpointFit"], legend: boo
         middle, lower, upper = np.exp(bands[["estimate", "lower", "upper"]].to_numpy().T)
         ax.vlines(bands["marker"], lower, upper, color=canvas.INK, linewidth=0.9)
         (dots,) = ax.plot(bands["marker"], middle, "o", color=canvas.INK, markersize=3.5)
+        shown += [bands["lower"].quantile(0.1), bands["upper"].quantile(0.9)]
         entries.append((dots, "Patients, in bands"))
     ax.axhline(1, color=canvas.MUTED, linewidth=0.8, zorder=0)
     ax.set_yscale("log")
+    margin = 0.15 * np.ptp(shown)
+    ax.set_ylim(np.exp(min(shown) - margin), np.exp(max(shown) + margin))
     left, right = even_points(ax, 101)[[1, -2]]
     ax.set_xlim(2 * values.min() - left, 2 * values.max() - right)
     canvas.ratio_ticks(ax.yaxis)
