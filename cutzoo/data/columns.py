@@ -156,10 +156,12 @@ def _slips(text: pd.Series) -> dict[str, str]:
     return slips
 
 
-def _natural_order(level: str) -> tuple[float, list[str], str]:
-    number = pd.to_numeric(level, errors="coerce")
+def _natural_order(level: str) -> tuple[float, int, list[str], str]:
+    """By a leading number, with the band <20 before 20-50; then as text, with T2 before T10."""
+    lead = re.match(r"([<≤]?)[>≥]?=?\s*([-+]?\d*\.?\d+(?:e[-+]?\d+)?)", level)
+    number, side = (float(lead[2]), -len(lead[1])) if lead else (np.inf, 0)
     parts = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", level)]
-    return (np.inf if np.isnan(number) else number), [part.lower() for part in parts], level
+    return number, side, [part.lower() for part in parts], level
 
 
 def as_events(column: pd.Series, event_value: Any = None) -> Floats:

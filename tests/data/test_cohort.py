@@ -120,6 +120,11 @@ def test_levels_are_in_natural_order_and_new_ones_are_refused():
         design.read(pd.DataFrame({"dose": [15]}))
 
 
+def test_the_lowest_band_is_the_reference():
+    design = prepare("Surv(time, event) ~ size", size=["20-50", ">50", "<=20"] * 2).design
+    assert design.levels["size"] == ("<=20", "20-50", ">50")
+
+
 def test_a_patient_on_the_cut_is_in_the_high_group():
     groups = classify([Rule.for_values("x", [3])], pd.DataFrame({"x": [2.9, 3, None]}))["x"]
     assert list(groups[:2]) == ["x < 3", "x ≥ 3"]
