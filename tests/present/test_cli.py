@@ -41,6 +41,14 @@ def test_flags_give_the_same_fit_as_a_formula(capsys, tmp_path):
     pd.testing.assert_frame_equal(cz.load_fit(saved).summary(), fit.summary())
 
 
+def test_files_are_written_when_the_reader_of_the_printout_has_gone(tmp_path):
+    words = ["lifetime", GBCS, *OUTCOME, "--method", "mle", "--save", tmp_path / "fit.nc"]
+    with subprocess.Popen([sys.executable, "-m", "cutzoo", *words], stdout=subprocess.PIPE) as run:
+        run.stdout.close()
+    assert run.returncode == 0
+    assert cz.load_fit(tmp_path / "fit.nc").n_rows == 686
+
+
 def test_a_backtick_in_a_name_is_only_text(capsys, tmp_path):
     name = "a` + cut(`size"
     cz.load_dataset("gbcs").rename(columns={"nodes": name}).to_csv(

@@ -1,5 +1,6 @@
 """The flags that say where a result goes, and the writing of it."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -54,7 +55,11 @@ def check_outputs(arguments: Namespace) -> None:
 
 
 def deliver(result: Any, arguments: Namespace) -> None:
-    print(result)
+    try:
+        print(result, flush=True)
+    except BrokenPipeError:
+        # A reader that stops early, such as `head`, must not cost the files.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     writers = {
         "plot": "export_figure",
         "tables": "export_tables",
