@@ -89,10 +89,11 @@ class ThresholdAssessment(Result):
             f"{_with_interval(slope.iloc[0])}."
         )
         rule = self.rules[0]
-        effect = self.effects().loc[self.fits["step"].model.steps[0].name]
+        effect = self.effects().loc[self.fits["step"].model.steps[-1].name]
+        cuts = (row for _, row in self.cutpoints().iterrows())
         step = (
-            f"at {_with_interval(self.cutpoints().iloc[0], rule.printed[0])}, where patients with "
-            f"{rule.labels[1]} have a {slope.columns.name} of {_with_interval(effect)} against "
+            f"at {' and '.join(map(_with_interval, cuts, rule.printed))}, where patients with "
+            f"{rule.labels[-1]} have a {slope.columns.name} of {_with_interval(effect)} against "
             f"those with {rule.labels[0]}"
         )
         if self.verdict == "step":
