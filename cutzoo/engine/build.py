@@ -18,7 +18,7 @@ from cutzoo.resources import resource_folder
 
 SUFFIX = ".exe" if sys.platform == "win32" else ""
 # The user's own flags stay out: -march=native, for one, crashes against the prebuilt main.o.
-PASSED_TO_MAKE = ("PATH", "HOME", "TMPDIR", "SYSTEMROOT", "SDKROOT", "DEVELOPER_DIR")
+PASSED_TO_MAKE = ("PATH", "HOME", "SYSTEMROOT", "SDKROOT", "DEVELOPER_DIR")
 
 
 def setup() -> list[Path]:
@@ -85,7 +85,8 @@ def _compile(code: str, name: str, toolchain: Toolchain, target: Path) -> None:
             failure=f"The Stan program '{name}' could not be compiled",
             advance=advance,
             folder=toolchain.cmdstan,
-            environment=environment,
+            # An interrupted compiler leaves its temporary files behind.
+            environment=environment | {"TMPDIR": str(scratch)},
         )
         with replacing(target) as draft:
             shutil.copy(built, draft)
