@@ -109,7 +109,7 @@ def uses(result: Any, rows: pd.DataFrame, folder: Path) -> Iterator[tuple[str, C
 def measure(name: str, n_rows: int) -> dict[str, float]:
     """CPU seconds, the chains' included, after one small call has done the imports."""
     warnings.simplefilter("ignore")
-    call, flags = CALLS[name]
+    call = CALLS[name][0]
     rows, seconds = cohort(n_rows), {}
     call(cohort(SIZES[0]))
 
@@ -126,27 +126,28 @@ def measure(name: str, n_rows: int) -> dict[str, float]:
                 timed(label, action)
         rows.to_csv(file := Path(folder) / "cohort.csv", index=False)
         timed("read_table", partial(cz.read_table, file))
-        if n_rows == SIZES[0]:
-            verb, *words = flags.split()
-            command = [
-                sys.executable,
-                "-m",
-                "cutzoo",
-                verb,
-                file,
-                "--time",
-                "time",
-                "--event",
-                "event",
-            ]
-            timed("command", partial(subprocess.check_output, [*command, *words]))
     return seconds | {"peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+
+
+def command_seconds(name: str, n_rows: int) -> float:
+    """From a CSV file to the printout, with Python's start and the imports."""
+    verb, *flags = f"{CALLS[name][1]} --time time --event event".split()
+    with tempfile.TemporaryDirectory() as folder:
+        cohort(n_rows).to_csv(file := Path(folder) / "cohort.csv", index=False)
+        start = cpu_seconds()
+        subprocess.check_output([sys.executable, "-m", "cutzoo", verb, file, *flags])
+        return cpu_seconds() - start
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(CALLS), help="functions; by default all")
-    for name in parser.parse_args().names:
+    parser.add_argument("--commands", action="store_true", help="time the command line instead")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        if arguments.commands:
+            print(name, *(f"{command_seconds(name, n):.1f}" for n in SIZES), sep=" | ", flush=True)
+            continue
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
             table = pd.DataFrame(
                 dict(zip(SIZES, pool.map(measure, [name] * 3, SIZES), strict=True))
