@@ -67,6 +67,11 @@ class Cohort:
         formula = self.formula.with_terms(terms)
         return replace(self, formula=formula, design=Design.learn(terms, self.table))
 
+    def without_zero_times(self) -> "Cohort":
+        """The same rows as a parametric model needs them."""
+        outcome, notes = without_zero_times(self.outcome)
+        return replace(self, outcome=outcome, notes=self.notes + notes)
+
     def count_groups(self, rules: Iterable[Rule]) -> pd.DataFrame:
         """The rows and events in each group of each rule."""
         counts = {}

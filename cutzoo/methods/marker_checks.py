@@ -9,7 +9,6 @@ import pandas as pd
 
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.formula import Formula, Term, Variable
-from cutzoo.data.outcome import without_zero_times
 from cutzoo.data.rules import Rule
 from cutzoo.survival.kaplan_meier import NORMAL_975
 
@@ -38,8 +37,7 @@ def assess_marker(cohort: Cohort, rules: Sequence[Rule], rule: Rule, seed: int) 
 
     cut = Variable("cut", rule.column, n=len(rule.cuts))
     alone = cohort.with_terms(((cut,), *adjusters_of(cohort, rules, rule)))
-    outcome, notes = without_zero_times(cohort.outcome)
-    return assess_cohort(replace(alone, outcome=outcome, notes=cohort.notes + notes), seed=seed)
+    return assess_cohort(alone.without_zero_times(), seed=seed)
 
 
 def _as_formula_and_data(cohort: Cohort, terms: tuple[Term, ...]) -> tuple[Formula, pd.DataFrame]:

@@ -9,7 +9,6 @@ import numpy as np
 from cutzoo.arrays import Floats, Ints
 from cutzoo.data.cohort import Cohort
 from cutzoo.data.formula import Kind, Variable
-from cutzoo.data.outcome import without_zero_times
 from cutzoo.errors import DataError
 from cutzoo.methods.partition.model import step_model
 from cutzoo.parallel import seeded_map
@@ -114,12 +113,6 @@ def _resample(search: EqualSearch, sign: int, _: int, rng: np.random.Generator) 
     return _Resample(places, again.fit_cuts(places[None, :2], prior=True).estimates[0])
 
 
-def sampled_cohort(cohort: Cohort) -> Cohort:
-    """The cohort as a Stan model needs it, with no time of 0."""
-    outcome, notes = without_zero_times(cohort.outcome)
-    return replace(cohort, outcome=outcome, notes=cohort.notes + notes)
-
-
 def uncut(cohort: Cohort, kind: Kind) -> Cohort:
     """The same rows, with a line or a spline in place of each unknown cut."""
     terms = tuple(
@@ -132,7 +125,7 @@ def uncut(cohort: Cohort, kind: Kind) -> Cohort:
 def spline_posterior(cohort: Cohort, chains: int, draws: int | None, seed: int) -> "CutpointFit":
     from cutzoo.methods.cutpoints import fit_cohort
 
-    smooth = uncut(sampled_cohort(cohort), "spline")
+    smooth = uncut(cohort.without_zero_times(), "spline")
     return fit_cohort(smooth, family="piecewise", chains=chains, draws=draws, seed=seed)
 
 

@@ -13,7 +13,6 @@ from cutzoo.errors import DataError
 from cutzoo.methods.equal_hr.estimates import (
     ALPHA,
     estimates_by_posterior,
-    sampled_cohort,
     search_of,
     spline_posterior,
 )
@@ -81,7 +80,7 @@ def _equal_hr_posterior(cohort: Cohort, seed: int) -> Rules:
 def _posterior(cohort: Cohort, seed: int) -> Rules:
     from cutzoo.methods.cutpoints import fit_cohort
 
-    rows = sampled_cohort(_estimable(cohort))
+    rows = _estimable(cohort).without_zero_times()
     return fit_cohort(rows, family="piecewise", chains=1, draws=FOLD_DRAWS, seed=seed).rules
 
 
