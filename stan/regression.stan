@@ -41,6 +41,7 @@ functions {
   #include functions/choosing.stanfunctions
   #include functions/gaps.stanfunctions
   #include functions/cut_moves.stanfunctions
+  #include functions/cut_sweep.stanfunctions
   #include functions/bends.stanfunctions
   #include functions/smoothing.stanfunctions
   #include functions/hamiltonian.stanfunctions
@@ -121,11 +122,12 @@ transformed data {
   array[n_draws] vector[n_splines] kept_smoothing_sds;
   array[n_draws] int kept_divergences = zeros_int_array(n_draws);
   real mean_acceptance = 0;
-  real tuned = 1;  // the step size
+  real tuned = longest_step();  // the step size
   {
     // The state
     vector[n_theta] theta = start;
-    array[n_cuts] int gap = spaced_gaps;
+    array[n_cuts] int gap
+      = starting_gaps_rng(spaced_gaps, n_gaps, marker, log_gap_prior, rows_below, fewest_rows);
     vector[n_bends] level, knot;
     vector[n_splines] smoothing_sd;
     for (spline in 1 : n_splines) {
@@ -138,8 +140,8 @@ transformed data {
     vector[n_theta] penalties = penalty(smoothing_sd, spline_of);
     matrix[n_theta, n_theta] penalized = add_diag(prior_precision, penalties);
     real log_likelihood;
-    vector[n_rows] expected;  // events, for the cuts
-    int is_expected_known = 0;
+    tuple(real, vector[n_rows]) reached;  // log_likelihood_at the last trajectory's end
+    int is_reached = 0;                   // whether the chain went there
     for (bend in 1 : n_bends) {
       int first = hinges[bend, FIRST()], last = hinges[bend, LAST()];
       level[bend] = uniform_rng(0.1, 0.9);
@@ -155,7 +157,7 @@ transformed data {
     vector[n_shapes] mode_shapes;
     real log_marginal;
     // The Poisson stand-in of the cuts' moves
-    real tilt = 1, shape_of_rates = working_shape(1, 1);
+    real exact_share = n_events > 0 ? 1.0 / 6 : 1, tilt = 1, shape_of_rates = working_shape(1, 1);
     vector[n_cuts > 0 ? n_rows : 0] expected_at_mode;
     array[n_steps] vector[most_gaps] events_below;
     vector[n_steps] arm_events;
@@ -165,76 +167,28 @@ transformed data {
     array[n_bends] vector[n_cells] log_marginals, chances;
 
     for (sweep in 0 : n_warmup + n_draws * sweeps_per_draw) {
-      if (n_cuts > 0) {
+      if (n_cuts > 0 && sweep > 0) {
         vector[poisson ? 0 : n_rows] eta;
-        vector[n_baseline] baselines = head(theta, n_baseline);
-        if (poisson && !is_expected_known) {
-          expected = log_likelihood_at(theta, design, family, runs, times, piece_starts).2;
-        } else if (!poisson && sweep > 0) {
+        if (!poisson) {
           eta = design * tail(theta, n_columns);
-          expected = expected_at_mode .* exp(tilt * (eta + reference * (projection
-                                         * (append_row(baselines, zeros_vector(n_columns)) - mode))));
+          reached.2 = expected_at_mode .* exp(tilt * (eta + reference * (projection
+                        * (append_row(head(theta, n_baseline), zeros_vector(n_columns)) - mode))));
+        } else if (!is_reached) {
+          reached = log_likelihood_at(theta, design, family, runs, times, piece_starts);
         }
-        for (cut in 1 : n_cuts) {
-          int first_step = steps[cut, FIRST()], n_arms = steps[cut, LAST()] - first_step + 1;
-          int new_gap;
-          real gain;
-          vector[n_arms] none = zeros_vector(n_arms), rise = segment(theta, n_fixed + first_step, n_arms);
-          vector[n_arms] low = none, high = rise;
-          vector[n_gaps[cut]] log_chances = head(log_gap_prior[cut], n_gaps[cut]);
-          for (other in 1 : n_cuts) {
-            if (other != cut && marker[other] == marker[cut]) {
-              log_chances = keep_apart(log_chances, rows_below[cut], gap[other], fewest_rows[cut]);
-            }
+        (gap, theta, log_likelihood) = cuts_moved_rng(gap, theta, log_likelihood, eta, reached.2,
+          exact_share, n_gaps, marker, log_gap_prior, rows_below, fewest_rows, order, steps, spans,
+          splits, lifts, events_below, arm_events, gamma_terms, tilt, shape_of_rates, n_baseline, family,
+          runs, times, piece_starts, penalized, prior_shift);
+      }
+      // Only the rows between a step's old and new split change sides.
+      for (cut in 1 : n_cuts) {
+        for (step in steps[cut, FIRST()] : steps[cut, LAST()]) {
+          int split = splits[step, gap[cut]];
+          for (position in (min(split, drawn_split[step]) + 1) : max(split, drawn_split[step])) {
+            design[order[cut, position], n_known + step] = position > split;
           }
-          if (sweep == 0) {
-            gap[cut] = draw_index_rng(cumulative_weights(log_chances));
-          } else {
-            vector[n_rows] expected_below
-              = rescaled(expected[order[cut]], gap[cut], none, -tilt * rise, first_step, spans, splits);
-            vector[poisson ? 0 : n_rows] eta_below;
-            int is_exact = !poisson && ((sweep + cut) % 6 == 0 || n_events == 0);
-            if (!poisson) {
-              eta_below = shifted(eta, gap[cut], none, -rise, order[cut], first_step, spans, splits);
-            }
-            if (is_exact) {
-              (new_gap, gain) = gap_given_levels_rng(gap[cut], eta_below,
-                shifted(eta_below, 1, rise, rise, order[cut], first_step, spans, splits), baselines,
-                log_chances, order[cut], steps[cut], spans, splits, family, runs, times, piece_starts);
-            } else {
-              (new_gap, low, high, gain) = poisson_cut_move_rng(gap[cut], theta,
-                cumulative_sum(expected_below), log_chances, steps[cut], events_below, arm_events,
-                gamma_terms[cut], tilt, shape_of_rates, spans, splits, lifts, penalized, prior_shift);
-            }
-            if (!poisson) {
-              vector[n_rows] new_eta
-                = shifted(eta_below, new_gap, low, high, order[cut], first_step, spans, splits);
-              if (!is_exact) {
-                real true_gain = total_log_likelihood(new_eta, baselines, family, runs, times,
-                                                      piece_starts).1 - log_likelihood;
-                if (!(log(uniform_rng(0, 1)) < true_gain - gain)) {
-                  continue;
-                }
-                gain = true_gain;
-              }
-              eta = new_eta;
-            }
-            gap[cut] = new_gap;
-            theta = with_levels(theta, low, high, first_step, lifts);
-            log_likelihood += gain;
-            if (cut < n_cuts) {
-              expected[order[cut]]
-                = rescaled(expected_below, new_gap, tilt * low, tilt * high, first_step, spans, splits);
-            }
-          }
-          // Only the rows between the old and the new split change sides.
-          for (step in first_step : steps[cut, LAST()]) {
-            int split = splits[step, gap[cut]];
-            for (position in (min(split, drawn_split[step]) + 1) : max(split, drawn_split[step])) {
-              design[order[cut, position], n_known + step] = position > split;
-            }
-            drawn_split[step] = split;
-          }
+          drawn_split[step] = split;
         }
       }
 
@@ -265,20 +219,16 @@ transformed data {
             exact - slopes.3, weights, unit, family, runs, times, piece_starts);
           shape_of_rates = working_shape(tilt, unit);
         }
-        for (cut in 1 : n_cuts) {
-          vector[n_rows] running = cumulative_sum(events[order[cut]]);
-          gamma_terms[cut] = zeros_vector(most_gaps);
-          for (step in steps[cut, FIRST()] : steps[cut, LAST()]) {
-            events_below[step] = sums_below(running, spans[step], splits[step]);
-            arm_events[step] = arm_total(running, spans[step]);
-            gamma_terms[cut] += lgamma(events_below[step] + shape_of_rates)
-                                + lgamma(arm_events[step] - events_below[step] + shape_of_rates);
-          }
+        if (n_cuts > 0) {
+          (events_below, arm_events, gamma_terms)
+            = events_by_gap(events, shape_of_rates, order, steps, spans, splits);
         }
       }
       if (rebuild || n_cuts > 0) {
-        (precision, shift) = moved_normal(precision, shift, design, n_moving, reference, weights,
-          projection, working_response, prior_precision, prior_shift);
+        if (n_moving > 0) {
+          (precision, shift) = moved_normal(precision, shift, design, n_moving, reference, weights,
+            projection, working_response, prior_precision, prior_shift);
+        }
         (root, centre, log_marginal) = whitened_normal(add_diag(precision, penalties), shift);
       }
 
@@ -286,30 +236,23 @@ transformed data {
         int first = hinges[bend, FIRST()], last = hinges[bend, LAST()];
         matrix[n_theta, n_theta] new_precision, new_root;
         vector[n_theta] new_shift, new_centre;
-        real new_level, new_knot, log_ratio;
-        if (rebuild && sweep > 0) {
-          edges[bend] = refined_edges(edges[bend], log_marginals[bend]);
-        }
-        // A rebuild first tries the middle of every cell. The last knot tried is the proposal.
-        for (cell in (rebuild ? 1 : n_cells + 1) : (n_cells + 1)) {
-          if (cell <= n_cells) {
-            new_level = mean(edges[bend, cell : (cell + 1)]);
-          } else {
-            if (rebuild) {
-              chances[bend] = knot_proposal(log_marginals[bend], edges[bend]);
-            }
-            (new_level, log_ratio) = propose_level_rng(level[bend], edges[bend], chances[bend],
-                                                       sweep % 8 < 7, n_rows);
+        real new_level, log_ratio;
+        if (rebuild) {
+          if (sweep > 0) {
+            edges[bend] = refined_edges(edges[bend], log_marginals[bend]);
           }
-          new_knot = knot_at(new_level, knot_quantiles[bend]);
-          design[ : , first : last] = hinge_columns(new_knot, bend_marker[bend], column_scales[first : last]);
-          (new_precision, new_shift) = moved_normal(precision, shift, design, n_moving, reference,
+          log_marginals[bend] = cell_log_marginals(edges[bend], knot_quantiles[bend], bend_marker[bend],
+            first, column_scales[first : last], penalties, precision, shift, design, n_moving, reference,
             weights, projection, working_response, prior_precision, prior_shift);
-          (new_root, new_centre, log_marginal) = whitened_normal(add_diag(new_precision, penalties), new_shift);
-          if (cell <= n_cells) {
-            log_marginals[bend, cell] = log_marginal;
-          }
+          chances[bend] = knot_proposal(log_marginals[bend], edges[bend]);
         }
+        (new_level, log_ratio)
+          = propose_level_rng(level[bend], edges[bend], chances[bend], sweep % 8 < 7, n_rows);
+        real new_knot = knot_at(new_level, knot_quantiles[bend]);
+        design[ : , first : last] = hinge_columns(new_knot, bend_marker[bend], column_scales[first : last]);
+        (new_precision, new_shift) = moved_normal(precision, shift, design, n_moving, reference,
+          weights, projection, working_response, prior_precision, prior_shift);
+        (new_root, new_centre, log_marginal) = whitened_normal(add_diag(new_precision, penalties), new_shift);
         vector[n_theta] moved
           = theta_at(place_of(theta, root, centre, mode_shapes), new_root, new_centre, mode_shapes);
         real moved_log_likelihood = log_likelihood_at(moved, design, family, runs, times, piece_starts).1;
@@ -333,14 +276,16 @@ transformed data {
         (root, centre, log_marginal) = whitened_normal(add_diag(precision, penalties), shift);
       }
 
-      tuple(vector[n_theta], tuple(real, vector[n_rows]), real) end = trajectory_rng(theta, log_likelihood,
-        root, centre, mode_shapes, tuned, design, exact, family, runs, times, piece_starts, penalized,
-        prior_shift, shape_prior);
-      real acceptance = exp(fmin(-end.3, 0));
-      is_expected_known = uniform_rng(0, 1) < acceptance;
-      if (is_expected_known) {
+      tuple(vector[n_theta], real) end = trajectory_rng(theta, log_likelihood, root, centre,
+        mode_shapes, tuned, design, exact, family, runs, times, piece_starts, penalized, prior_shift,
+        shape_prior);
+      reached = log_likelihood_at(end.1, design, family, runs, times, piece_starts);
+      real energy_rise = is_nan(end.2 - reached.1) ? positive_infinity() : end.2 - reached.1;
+      real acceptance = exp(fmin(-energy_rise, 0));
+      is_reached = uniform_rng(0, 1) < acceptance;
+      if (is_reached) {
         theta = end.1;
-        (log_likelihood, expected) = end.2;
+        log_likelihood = reached.1;
       }
 
       if (sweep <= n_warmup) {
@@ -352,7 +297,7 @@ transformed data {
         kept_gaps[draw] = gap;
         kept_knots[draw] = knot;
         kept_smoothing_sds[draw] = smoothing_sd;
-        kept_divergences[draw] += end.3 > divergent_energy();
+        kept_divergences[draw] += energy_rise > divergent_energy();
         mean_acceptance += acceptance / n_draws / sweeps_per_draw;
       }
       if (sweep > 0 && sweep % sweeps_per_report == 0) {

@@ -19,6 +19,8 @@ from cutzoo.progress import progress
 from cutzoo.resources import PREBUILT_FOLDER, cache_folder, resource_folder
 
 SUFFIX = ".exe" if sys.platform == "win32" else ""
+# Checks of indices are a fifth of a hand-written chain's time. A test runs it with them.
+UNCHECKED = "-DSTAN_NO_RANGE_CHECKS -DNDEBUG -fno-math-errno"
 
 
 class CompileError(SetupError):
@@ -82,7 +84,7 @@ def cmdstan_version(program: Path) -> str:
 
 
 def _keyed_name(code: str, name: str, built_by: Toolchain | str = "") -> str:
-    key = hashlib.sha256(f"{code}{_stanc_flags(code)}{built_by}".encode()).hexdigest()[:16]
+    key = hashlib.sha256(f"{code}{_flags(code)}{built_by}".encode()).hexdigest()[:16]
     return f"{name}-{key}{SUFFIX}"
 
 
@@ -118,14 +120,16 @@ def _with_includes(source: Path) -> str:
     )
 
 
-def _stanc_flags(code: str) -> str:
-    """--O1 speeds up gradients. Without any it is not needed, and can make invalid C++."""
-    return "--O1" if re.search(r"^parameters\b", code, flags=re.MULTILINE) else "--O0"
+def _flags(code: str) -> tuple[str, str]:
+    """stanc's and C++'s. --O1 speeds up gradients; without any it can make invalid C++."""
+    has_gradients = re.search(r"^parameters\b", code, flags=re.MULTILINE)
+    return ("--O1", "") if has_gradients else ("--O0", UNCHECKED)
 
 
 def _compile(code: str, name: str, toolchain: Toolchain, target: Path) -> None:
     print(f"Compiling the Stan program '{name}', once; about a minute.", file=sys.stderr)
-    command = [*toolchain.make_command(), f"STANCFLAGS={_stanc_flags(code)}"]
+    for_stanc, for_compiler = _flags(code)
+    command = [*toolchain.make_command(for_compiler), f"STANCFLAGS={for_stanc}"]
     with scratch_folder(plain=True) as scratch, progress(None, f"Compiling '{name}'") as advance:
         (scratch / f"{name}.stan").write_text(code, encoding="utf-8")
         built = scratch / f"{name}{SUFFIX}"

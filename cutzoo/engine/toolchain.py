@@ -24,8 +24,8 @@ PASSED_TO_MAKE = (
     *("SDKROOT", "DEVELOPER_DIR", "MACOSX_DEPLOYMENT_TARGET"),
     *("OS", "SYSTEMROOT", "COMSPEC", "PATHEXT", "PROCESSOR_ARCHITECTURE"),
 )
-# They make exp a third faster, and NumPy needs them too. AVX would change Eigen's alignment.
-ROUNDING_INSTRUCTIONS = "CXXFLAGS_OPTIM=-msse4.1"
+# They make exp a third faster, and NumPy needs them too. AVX would not run on every processor.
+ROUNDING_INSTRUCTIONS = "-msse4.1"
 # How a cluster's modules announce a compiler. They would mislead conda-forge's.
 PASSED_TO_USERS_COMPILER = ("CXX", "CC", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH")
 WINDOWS_LIBRARIES = ("tbb.dll", "libstdc++-6.dll", "libgcc_s_seh-1.dll", "libwinpthread-1.dll")
@@ -51,14 +51,21 @@ class Toolchain:
         folders = [tools, tools.parent / "usr" / "bin"] if self.compiler else []
         return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
 
-    def make_command(self) -> list[str]:
+    def make_command(self, flags: str = "") -> list[str]:
+        """`flags` go to conda-forge's compiler alone; a user's CmdStan keeps its own settings."""
         # In full, because Windows would look for it on the parent's PATH.
         found = (shutil.which(name, path=self.search_path) for name in ("make", "mingw32-make"))
         make = next(filter(None, found), "make")
         if compiler := self.compiler:
+            if compiler.name.startswith("x86_64"):
+                flags = f"{ROUNDING_INSTRUCTIONS} {flags}"
             # A bare name and a relative path, because make splits paths at spaces.
-            command = [make, f"CXX={compiler.name}", "TBB_INC=../../include"]
-            return command + [ROUNDING_INSTRUCTIONS] * compiler.name.startswith("x86_64")
+            return [
+                make,
+                f"CXX={compiler.name}",
+                "TBB_INC=../../include",
+                f"CXXFLAGS_OPTIM={flags}",
+            ]
         return [make]
 
     def make_environment(self) -> dict[str, str]:
