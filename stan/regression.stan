@@ -104,10 +104,10 @@ data {
   real<lower=0, upper=1> adapt_delta;               // the Hamiltonian move's target acceptance
 }
 transformed data {
-  int n_fixed = n_theta - n_steps;
-  int n_baseline = n_fixed - n_known;
   int n_columns = n_known + n_steps;
+  int n_baseline = n_theta - n_columns;
   int n_moving = n_hinges + n_steps;
+  int n_fixed = n_theta - n_moving;
   int n_cells = 48;  // of a knot's proposal
   int n_shapes = count_shapes(family, runs);
   int poisson = is_poisson(family, runs);
@@ -149,8 +149,8 @@ transformed data {
       design[ : , first : last] = hinge_columns(knot[bend], bend_marker[bend], column_scales[first : last]);
     }
     // The normal approximation; `precision` leaves out the splines' penalties
-    matrix[n_rows, n_columns] reference;
-    matrix[n_columns, n_theta] projection;
+    matrix[n_rows, min(n_fixed, n_columns)] reference;
+    matrix[cols(reference), n_fixed] projection;
     matrix[n_theta, n_theta] precision, root;
     vector[n_theta] mode, shift, centre;
     vector[n_rows] weights, working_response;
@@ -158,7 +158,7 @@ transformed data {
     real log_marginal;
     // The Poisson stand-in of the cuts' moves
     real exact_share = n_events > 0 ? 1.0 / 6 : 1, tilt = 1, shape_of_rates = working_shape(1, 1);
-    vector[n_cuts > 0 ? n_rows : 0] expected_at_mode;
+    vector[n_cuts > 0 && !poisson ? n_rows : 0] expected_at_mode, eta_at_mode;
     array[n_steps] vector[most_gaps] events_below;
     vector[n_steps] arm_events;
     array[n_cuts] vector[most_gaps] gamma_terms;
@@ -171,8 +171,8 @@ transformed data {
         vector[poisson ? 0 : n_rows] eta;
         if (!poisson) {
           eta = design * tail(theta, n_columns);
-          reached.2 = expected_at_mode .* exp(tilt * (eta + reference * (projection
-                        * (append_row(head(theta, n_baseline), zeros_vector(n_columns)) - mode))));
+          reached.2 = expected_at_mode .* exp(tilt * (eta - eta_at_mode + reference
+            * (projection[ : , 1 : n_baseline] * (head(theta, n_baseline) - head(mode, n_baseline)))));
         } else if (!is_reached) {
           reached = log_likelihood_at(theta, design, family, runs, times, piece_starts);
         }
@@ -201,23 +201,25 @@ transformed data {
       }
       if (rebuild) {
         vector[n_theta] gradient;
-        (mode, gradient, precision, weights, projection) = climb(theta, design, exact, family, runs,
+        matrix[n_columns, n_theta] onto_design;
+        (mode, gradient, precision, weights, onto_design) = climb(theta, design, exact, family, runs,
           times, piece_starts, penalized, prior_shift, shape_prior);
         theta = mode;
         mode_shapes = head(mode, n_shapes);
-        reference = design;
+        (reference, projection) = narrowest(design, onto_design[ : , 1 : n_fixed]);
         shift = precision * mode + gradient;
         precision = add_diag(precision, -penalties);
         vector[n_rows] eta = design * tail(mode, n_columns), events = exact;
         tuple(real, vector[n_baseline], vector[n_rows]) slopes
           = likelihood_slopes(eta, head(mode, n_baseline), family, runs, times, piece_starts);
         log_likelihood = slopes.1;
-        working_response = weights .* (design * (projection * mode)) + exact - slopes.3;
+        working_response = weights .* (design * (onto_design * mode)) + exact - slopes.3;
         if (n_cuts > 0 && !poisson) {
           real unit = has_hazard_ratios(family) ? 1 : sqrt((1 + n_events) / (1 + sum(weights)));
           (tilt, events, expected_at_mode) = poisson_stand_in(eta, head(mode, n_baseline),
             exact - slopes.3, weights, unit, family, runs, times, piece_starts);
           shape_of_rates = working_shape(tilt, unit);
+          eta_at_mode = eta;
         }
         if (n_cuts > 0) {
           (events_below, arm_events, gamma_terms)
