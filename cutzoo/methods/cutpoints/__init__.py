@@ -16,7 +16,7 @@ from cutzoo.progress import progress
 __all__ = ["CutpointFit", "fit_cohort", "fit_cutpoints", "fit_rivals"]
 
 SUPPORTED = FEATURES.keys() - {"crossed cuts", "samples"}
-RIVAL_DRAWS = 500  # a score then varies by far less than the lead that a verdict needs
+RIVAL_DRAWS = 400  # a score then varies by far less than the lead that a verdict needs
 
 
 def fit_cutpoints(

@@ -57,9 +57,9 @@ def arms(model: RegressionModel, cut: Variable) -> tuple[Ints, Floats]:
     return arm.ravel(), distinct[:, ::-1]
 
 
-def coordinates(model: RegressionModel) -> Coordinates:
+def coordinates(model: RegressionModel, keep_unit: bool = False) -> Coordinates:
     cohort, n_strata = model.cohort, len(model.strata)
-    log_unit = float(cohort.outcome.log_event_times.mean())
+    log_unit = 0.0 if keep_unit else float(cohort.outcome.log_event_times.mean())
     sizes = {
         "baseline": n_strata * model.baseline_size,
         "intercept": n_strata,

@@ -42,6 +42,7 @@ from cutzoo.survival.observed import first_stable_time, observed_curve
 from cutzoo.survival.splines import SplineBasis
 
 WARMUP = 90
+ADAPT_DELTA = 0.9  # most posteriors reach this with the fewest kicks
 INCIDENCE_STEPS = 100
 PERCENTILES_SHOWN = (5, 25, 50, 75, 95)
 
@@ -89,7 +90,9 @@ class CutpointFit(PosteriorCuts):
         sampling: Sampling,
     ) -> Self:
         sample = partial(cls.sample, model, priors, prior_only)
-        return sampling.until_converged(sample, model.cohort.n_rows, warmup=WARMUP)
+        return sampling.until_converged(
+            sample, model.cohort.n_rows, warmup=WARMUP, adapt_delta=ADAPT_DELTA
+        )
 
     @conclusion("competing_fit")
     def competing_fit(self) -> "CutpointFit | None":

@@ -28,7 +28,10 @@ def sample_regression(
     model: RegressionModel, priors: Mapping[str, Any] | None, prior_only: bool, attempt: Attempt
 ) -> tuple[xr.DataTree, dict[str, str]]:
     """The draws, and each prior in words."""
-    space, (chains, draws, warmup, seed, thin, adapt_delta, _) = coordinates(model), attempt
+    chains, draws, warmup, seed, thin, adapt_delta, _ = attempt
+    # A user's prior of the intercept is in the data's unit. In any other it bends with the shape.
+    keep_unit = prior_only and isinstance(priors, Mapping) and "intercept" in priors
+    space = coordinates(model, keep_unit)
     if chains * draws * len(space.offset) > MOST_VALUES:
         raise DataError(f"Draws × parameters is limited to {MOST_VALUES:,}; ask for fewer draws.")
     prior, described = prior_data(model, space, priors)

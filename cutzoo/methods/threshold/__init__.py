@@ -44,7 +44,7 @@ def assess_threshold(
     data
         One row per patient. All models use the same complete rows.
     family, chains, draws, seed
-        As in `fit_cutpoints`, but each chain starts with 500 draws.
+        As in `fit_cutpoints`, but each chain starts with 400 draws.
 
     Returns
     -------

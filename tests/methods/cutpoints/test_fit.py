@@ -53,7 +53,7 @@ def test_survival_is_averaged_over_the_cuts(fit):
     survival = np.exp(-(1500 ** pooled(fit.idata, "shape")) * np.exp(eta))
     predicted = fit.predict_survival(patient, times=1500).iloc[0]
     assert predicted["estimate"] == pytest.approx(survival.mean())
-    assert predicted["lower"] == pytest.approx(np.quantile(survival, 0.025), rel=1e-3)
+    assert predicted["lower"] == pytest.approx(np.sort(survival, axis=None)[99])
 
 
 @pytest.mark.parametrize("family", STEP_FAMILIES)
@@ -147,7 +147,7 @@ def test_a_cut_is_found_beside_a_spline():
 def test_divergences_are_counted_heeded_and_met_with_smaller_steps():
     # With one event and a vague prior, the posterior ends in a cliff.
     rows = pd.DataFrame({"time": np.arange(1.0, 9), "event": [1] + [0] * 7, "arm": [0, 1] * 4})
-    options = {"family": "exponential", "priors": {"coef": cz.Normal(0, 30)}}
+    options = {"family": "weibull", "priors": {"coef": cz.Normal(0, 30)}}
     fit = cz.fit_cutpoints("Surv(time, event) ~ arm", rows, draws=2000, seed=1, **options)
     assert fit.attempts > 1
     once = fit.sample(fit.model, options["priors"], False, Attempt(4, 2000, 150, 1))

@@ -128,6 +128,7 @@ def test_a_prior_only_run_returns_the_priors():
     )
     assert standard_errors_apart(fit.summary(), expected).max() < 4
     np.testing.assert_allclose(fit.summary()["sd"], expected["sd"], rtol=0.1)
+    assert fit.summary()["ess_bulk"].min() > 2_000
     assert "prior alone" in str(fit).splitlines()[0]
 
 
