@@ -235,8 +235,9 @@ def per_hundred(figures: pd.DataFrame, horizon: float, risk: float | None = None
     level = f"{100 * (figures.loc['risk', 'estimate'] if risk is None else risk):.3g}%"
     level += ", the cohort's own" * (risk is None)
     return (
-        f"Per 100 patients the rule flags {flagged}: {found} who have the event by {horizon:g}, "
-        f"and {flagged - found} who do not. Of the other {100 - flagged}, it misses {missed} who "
-        f"have it. If acting is worthwhile at a risk of {level}, its net benefit in true cases per "
-        f"100 patients is {net} against acting on nobody, and {gain} against acting on everybody."
+        f"Per 100 patients the rule flags {flagged}: {found} who have the event by time "
+        f"{horizon:g}, and {flagged - found} who do not. Of the other {100 - flagged}, it misses "
+        f"{missed} who have it. If acting is worthwhile at a risk of {level}, its net benefit in "
+        f"true cases per 100 patients is {net} against acting on nobody, and {gain} against acting "
+        "on everybody."
     )

@@ -22,11 +22,12 @@ from cutzoo.results.prediction import MOST_DRAWS_USED, Predictions
 from cutzoo.results.printout import Table
 from cutzoo.results.result import Result
 from cutzoo.results.saved import conclusion, saved
+from cutzoo.results.wording import joined
 from cutzoo.survival.cure.curves import CureCurves
 from cutzoo.survival.curves import Curves
 from cutzoo.survival.observed import LateStretch
 
-END_OF_FOLLOW_UP = 0.9  # a quantile of the censoring times: the very last may be one stray row
+NEAR_THE_END = 0.9  # a quantile of the censoring times
 MOST_ROWS_AVERAGED = 500
 MOST_STILL_WAITING = 0.1
 MOST_STILL_WAITING_UPPER = 0.2
@@ -204,7 +205,7 @@ class CureResult(_CurePredictions, Result):
     def _still_waiting(self) -> tuple[float, float, float]:
         """The end of follow-up, and an average uncured patient's survival then, with its limit."""
         outcome = self.cohort.outcome
-        end = float(np.quantile(outcome.left[~outcome.event], END_OF_FOLLOW_UP))
+        end = float(np.quantile(outcome.left[~outcome.event], NEAR_THE_END))
         curves = self._curves_of_some_rows()
         risk = curves.log_risk.mean(axis=1, keepdims=True)
         average = replace(curves, log_risk=risk).uncured()
@@ -282,6 +283,7 @@ class CureResult(_CurePredictions, Result):
         return f"r = {self.r:g}{names.get(self.r, '')}{chosen}"
 
     def _model_sentences(self) -> str:
+        knots = joined(f"{time:.4g}" for time in self.knots[1:-1])
         bounded = (
             " The observed survival curve was still falling late in follow-up, so the cure "
             "fraction was bounded only from above."
@@ -290,7 +292,7 @@ class CureResult(_CurePredictions, Result):
             f"We fitted a generalized odds-rate mixture cure model ({self._model_words()}) to "
             f"{self._patients}. The probability of cure was "
             "logistic, and the baseline of the uncured was a monotone cubic I-spline with "
-            f"{len(self.knots) - 2} interior knots at quantiles of the event times."
+            f"{f'interior knots at times {knots}' if knots else 'no interior knots'}."
             f"{bounded if self.bounded_from_above else ''}"
         )
 

@@ -14,9 +14,9 @@ from cutzoo.methods.decision.result import DecisionThreshold
 from cutzoo.methods.decision.shapes import fit_shapes
 from cutzoo.options import check_probability
 
-__all__ = ["SUPPORTS", "DecisionThreshold", "checked_aim", "decision_rule", "decision_threshold"]
+__all__ = ["SUPPORTED", "DecisionThreshold", "checked_aim", "decision_rule", "decision_threshold"]
 
-SUPPORTS = ("entry", "interval", "cut", "treatment", "strata", "spline", "competing")
+SUPPORTED = ("entry", "interval", "cut", "treatment", "strata", "spline", "competing")
 
 
 def decision_threshold(
@@ -57,7 +57,7 @@ def decision_threshold(
     """
     sampling = Sampling.checked(chains, draws, seed)
     cohort = prepare_cohort(
-        formula, data, method="decision_threshold", supports=SUPPORTS, parametric=True
+        formula, data, method="decision_threshold", supports=SUPPORTED, parametric=True
     )
     aims = dict(risk=risk, sensitivity=sensitivity, specificity=specificity, benefit=benefit)
     return _decide(cohort, sampling, horizon, aims)

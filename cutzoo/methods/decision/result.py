@@ -193,7 +193,7 @@ class DecisionThreshold(Grouped):
 
     @property
     def compares(self) -> list[str]:
-        return [f"mean {self.quantity} by {self.horizon:g}"] * len(self.labels)
+        return [f"mean {self.quantity} by time {self.horizon:g}"] * len(self.labels)
 
     @conclusion("zone")
     def zone(self) -> pd.DataFrame:

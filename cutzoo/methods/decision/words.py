@@ -35,15 +35,17 @@ def _subject(result: Decision) -> str:
     for name, arms in result.mixture.arms.items():
         control, treated = (arm if isinstance(arm, str) else f"{arm:g}" for arm in arms)
         arm = f"{named(name)} = {treated}"
-        return f"the fall in risk by {result.horizon:g} with {arm} against {control}"
-    return f"the risk by {result.horizon:g}"
+        return f"the fall in risk by time {result.horizon:g} with {arm} against {control}"
+    return f"the risk by time {result.horizon:g}"
 
 
 def _aim(result: Decision) -> str:
     if result.aim == "youden":
         return "Youden's index is highest"
     if result.aim in ("sensitivity", "specificity"):
-        return f"the {result.aim} for an event by {result.horizon:g} is {_percent(result.target)}"
+        return (
+            f"the {result.aim} for an event by time {result.horizon:g} is {_percent(result.target)}"
+        )
     return f"{_subject(result)} reaches {_percent(result.target)}"
 
 
@@ -146,8 +148,9 @@ def alerts(result: Decision) -> list[str]:
     figures = result.figures()
     if result.rules and figures is not None and figures.loc["auc", "lower"] <= 0.5:
         found.append(
-            f"{named(result.marker)} is not shown to tell who has the event by {result.horizon:g}: "
-            "the interval of its AUC reaches 0.5, so the rule may be no better than chance."
+            f"{named(result.marker)} is not shown to tell who has the event by time "
+            f"{result.horizon:g}: the interval of its AUC reaches 0.5, so the rule may be no "
+            "better than chance."
         )
     return found
 
@@ -164,7 +167,9 @@ def blocks(result: Decision) -> list[str | Table]:
             _per_hundred(result),
         ]
     if result.rules and figures is not None:
-        caption = f"Accuracy by {result.horizon:g}, less the optimism of the choice; 95% intervals"
+        caption = (
+            f"Accuracy by time {result.horizon:g}, less the optimism of the choice; 95% intervals"
+        )
         found.append(Table("accuracy", caption, result.accuracy()))
     weights = ", ".join(f"{name} {weight:.0%}" for name, weight in result.weights.items())
     return [
@@ -194,7 +199,7 @@ def _treated_per_hundred(result: Decision) -> str:
     treated = round(100 * result.flag.mean())
     return (
         f"Per 100 patients the rule treats {treated}, which by the model prevents {prevented} "
-        f"events by {result.horizon:g}. Treating the other {100 - treated} too would prevent "
+        f"events by time {result.horizon:g}. Treating the other {100 - treated} too would prevent "
         f"{forgone} more. These are effects of the treatment only if it was randomised, or the "
         "adjusters hold all that decided it."
     )
@@ -205,7 +210,7 @@ def methods(result: Decision, patients: str) -> str:
     sentences = [
         f"We sought the value of {named(result.marker)} at which {_aim(result)}, in {patients} "
         f"(cutzoo {result.version}, Stan). Bayesian piecewise exponential models with "
-        f"{model_terms(result.cohort)} were fitted to the follow-up until {result.horizon:g}. "
+        f"{model_terms(result.cohort)} were fitted to the follow-up until time {result.horizon:g}. "
         "Their draws were mixed with pseudo-BMA weights from leave-one-out cross-validation, in "
         f"which a line or step began {LEAD:g} behind: {weights}. Each draw's curve gave a "
         "threshold; we report that of the median curve, with the draws' equal-tailed 95% interval."

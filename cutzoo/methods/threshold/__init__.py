@@ -18,8 +18,8 @@ from cutzoo.results.comparison import rank_fits
 
 __all__ = ["ThresholdAssessment", "assess_cohort", "assess_threshold"]
 
-SUPPORTS = {"entry", "interval", "competing", "cluster"}
-SUPPORTS |= {"cut", "several cuts", "between", "strata", "spline"}
+SUPPORTED = {"entry", "interval", "competing", "cluster"}
+SUPPORTED |= {"cut", "several cuts", "between", "strata", "spline"}
 
 
 def assess_threshold(
@@ -54,7 +54,7 @@ def assess_threshold(
     """
     sampling = Sampling.checked(chains, draws, seed)
     cohort = prepare_cohort(
-        formula, data, method="assess_threshold", supports=SUPPORTS, parametric=True
+        formula, data, method="assess_threshold", supports=SUPPORTED, parametric=True
     )
     return assess_cohort(cohort, sampling, family)
 

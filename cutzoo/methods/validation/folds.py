@@ -20,7 +20,7 @@ from cutzoo.methods.validation import cutters
 from cutzoo.methods.validation.cutters import DECISION, Cutter, Rules
 from cutzoo.methods.validation.effects import centre_effects
 from cutzoo.methods.validation.folds_result import CrossValidation
-from cutzoo.methods.validation.frozen import SUPPORTS, Forecast, FrozenCox, brier_times
+from cutzoo.methods.validation.frozen import SUPPORTED, Forecast, FrozenCox, brier_times
 from cutzoo.options import check_count, refuse_options
 from cutzoo.parallel import SEED_LIMIT, choose_seed, seeded_map
 
@@ -103,7 +103,7 @@ def cross_validate(
         formula,
         data,
         method="cross_validate" + " with a decision threshold" * bool(decider),
-        supports=SUPPORTS & set(decision.SUPPORTS) if decider else SUPPORTS,
+        supports=SUPPORTED & set(decision.SUPPORTED) if decider else SUPPORTED,
         extra_terms=() if centre is None else ((Variable("strata", centre),),),
         hazard=hazard,
     )

@@ -20,7 +20,7 @@ from cutzoo.survival.search.steps import STEP_PRECISION
 from cutzoo.survival.splines import SplineBasis
 from cutzoo.survival.u_shape.curve import fit_curve
 
-SUPPORTS = SEARCHABLE | {"cluster", "samples"}
+SUPPORTED = SEARCHABLE | {"cluster", "samples"}
 HORIZON_SHARE = 0.9
 TIME_POINTS = 101
 MOST_RISK = 30.0

@@ -18,7 +18,7 @@ from cutzoo.methods.decision import DecisionThreshold
 from cutzoo.methods.equal_hr import EqualHR
 from cutzoo.methods.validation.effects import group_effects, p_against, treatment_effects
 from cutzoo.methods.validation.flags import flags_of, has_episodes, watched_from_start
-from cutzoo.methods.validation.frozen import SUPPORTS, Forecast, FrozenCox, brier_times
+from cutzoo.methods.validation.frozen import SUPPORTED, Forecast, FrozenCox, brier_times
 from cutzoo.methods.validation.outside_result import RuleValidation
 from cutzoo.options import check_count, check_probability, refuse_options
 from cutzoo.results.result import Grouped
@@ -72,7 +72,7 @@ def validate_rule(
             raise DataError("formula= goes with a fitted result; a rule in words is its own.")
         written = parse_formula(rule)
         if any(each.quantiles for each in variables_of(written.terms)):
-            written = prepare_cohort(rule, data, method="validate_rule", supports=SUPPORTS).formula
+            written = prepare_cohort(rule, data, method="validate_rule", supports=SUPPORTED).formula
         formula, rules = _written_rules(written)
     else:
         source, rules = _fitted_rules(rule)
@@ -82,7 +82,7 @@ def validate_rule(
     horizon, risk, decided = _aims(rule, horizon, risk)
     if hazard is None:
         hazard = source.hazard if source else HAZARDS[0]
-    supports = SUPPORTS | {"crossed cuts"}
+    supports = SUPPORTED | {"crossed cuts"}
     cohort = prepare_cohort(formula, data, method="validate_rule", supports=supports, hazard=hazard)
     _check_rules(rules, cohort)
     if reference is None:

@@ -159,7 +159,7 @@ class RuleValidation(Grouped):
                 "There is no calibration plot: the model predicts no risk in a stratum that it "
                 "never saw, or from competing events under delayed entry."
             )
-        caption = f"Accuracy for an event by {self.horizon:g}, with 95% intervals"
+        caption = f"Accuracy for an event by time {self.horizon:g}, with 95% intervals"
         return [Table("accuracy", caption, self.accuracy()), " ".join(said)]
 
     @property

@@ -7,9 +7,7 @@ from typing import Any
 
 import cutzoo
 from cutzoo.errors import DataError
-from cutzoo.present.cli.options import (
-    Run,
-)
+from cutzoo.present.cli.options import Run
 
 DEMO = "Surv(time, event) ~ cut(nodes) + cut(prog_recp) + hormone"
 

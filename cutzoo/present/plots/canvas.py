@@ -14,6 +14,7 @@ from matplotlib.transforms import ScaledTranslation, Transform
 
 from cutzoo.arrays import Floats
 from cutzoo.errors import DataError
+from cutzoo.fitting.estimates import LOWER, UPPER
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, without its yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -146,7 +147,7 @@ def make_room(ax: Axes, *, left: float = 0, below: float = 0, above: float = 0) 
 
 def band(ax: Axes, x: Floats, draws: Floats, **style: Any) -> Artist:
     """The median of `draws` (draws by points) along `x`, in its 95% band; or one bare curve."""
-    lower, median, upper = np.quantile(np.atleast_2d(draws), [0.025, 0.5, 0.975], axis=0)
+    lower, median, upper = np.quantile(np.atleast_2d(draws), [LOWER, 0.5, UPPER], axis=0)
     (line,) = ax.plot(x, median, **{"color": COLOURS[0], "linewidth": 1.8, **style})
     shade(ax, x, lower, upper, line.get_color())
     return line

@@ -40,10 +40,10 @@ def time_label(cohort: Cohort) -> str:
 
 
 def by_horizon(cohort: Cohort, horizon: float) -> str:
-    """As in "by 60 (Months)", once a label has given the time its unit."""
-    label = time_label(cohort)
-    unit = "" if label == unmarked(time_name(cohort)) else f" ({canvas.plain(label)})"
-    return f"by {horizon:g}{unit}"
+    """As in "by time 60", or "by 60 (Months)" once a label has given the time its unit."""
+    if (label := time_label(cohort)) == unmarked(time_name(cohort)):
+        return f"by time {horizon:g}"
+    return f"by {horizon:g} ({canvas.plain(label)})"
 
 
 def plot_grouping(cohort: Cohort, grouping: Grouping, ax: Axes | None, **options: Any) -> Axes:

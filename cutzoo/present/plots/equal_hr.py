@@ -6,9 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cutzoo.methods.equal_hr import EqualHR
-from cutzoo.present.journal import (
-    p_words,
-)
+from cutzoo.present.journal import p_words
 from cutzoo.present.plots import canvas, curves, forest
 from cutzoo.present.plots.marker_axis import even_points, patients_axis, rug, widen
 from cutzoo.present.plots.trace import plot_trace

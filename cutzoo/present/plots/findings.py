@@ -12,10 +12,7 @@ from cutzoo.methods.groups import GroupComparison
 from cutzoo.methods.partition import Partition
 from cutzoo.methods.threshold import ThresholdAssessment
 from cutzoo.methods.validation import RuleValidation
-from cutzoo.present.journal import (
-    p_words,
-    with_limits,
-)
+from cutzoo.present.journal import p_words, with_limits
 from cutzoo.present.plots.forest import effect_names
 from cutzoo.results.result import Result
 

@@ -63,7 +63,7 @@ class TimeFrame:
         ax.set_ylim(*(fitted if self.ylim is None else self.ylim))
         ax.set_xlabel(canvas.plain(self.time_label))
         measure = "Cumulative incidence" if rises else "Survival"
-        ax.set_ylabel(f"{measure}, given no event by {start:g}" if start > 0 else measure)
+        ax.set_ylabel(f"{measure}, given no event by time {start:g}" if start > 0 else measure)
 
 
 def _count_rising(numbers: Any) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp, ndtr, softmax
@@ -23,6 +24,7 @@ QUANTILES = np.array([0.5, 0.025, 0.975])
 CHEAP_ROW_FITS = 4_000_000
 LEAST_BAYES_FACTOR = 3.0
 REPRESENTATIVES = 40
+NEGLIGIBLE = 15.0  # in log weight, for all the candidates that a finer grid skips together
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,22 @@ class CutWeights:
             share = gaps.prior / np.bincount(cell, gaps.prior)[cell]
             found += [np.bincount(cell[cut], weights, len(edges))[cell] * share for cut in own.T]
         return found
+
+    def may_weigh(self, candidates: Ints, best: Ints) -> Bools:
+        """False where a candidate's cell, and every cell beside it, falls far short of `best`."""
+        from scipy.ndimage import maximum_filter
+
+        edges = [
+            own for m, own in zip(self.markers, self.edges, strict=True) for _ in range(m.n_cuts)
+        ]
+
+        def cells(partitions: Ints) -> tuple[Ints, ...]:
+            return tuple(map(partial(np.searchsorted, side="right"), edges, partitions.T))
+
+        at_best = (self.log_prior + self.fits.value)[(self.candidates == best).all(axis=1)]
+        is_likely = np.zeros([len(own) for own in edges], bool)
+        is_likely[cells(self.candidates)] = self.fits.value >= at_best.item() - NEGLIGIBLE
+        return maximum_filter(is_likely, 3)[cells(candidates)]
 
     def intervals(self, best: Ints) -> Floats:
         """(cut, 2): 95% limits, at the outer ends of their gaps, and wide enough to hold `best`."""
@@ -116,7 +134,7 @@ def weigh_cuts(
     affordable = 0 if n_candidates else CHEAP_ROW_FITS / markers[0].n_rows
     n_candidates = n_candidates or default
 
-    def on_cells(edges: list[Ints]) -> CutWeights:
+    def on_cells(edges: list[Ints], coarser: CutWeights | None = None) -> CutWeights:
         middles = [(each[:-1] + each[1:] - 1) // 2 for each in edges]
         candidates = list_partitions(markers, smallest, middles)
         log_prior = np.zeros(len(candidates))
@@ -124,7 +142,12 @@ def weigh_cuts(
             masses = np.add.reduceat(markers[index].prior, edges[index][:-1])
             log_prior += np.log(masses)[np.searchsorted(middles[index], own)].sum(axis=1)
         allowed = is_allowed(markers, candidates, fewest)
-        return CutWeights(markers, edges, candidates, log_prior, fit(candidates), allowed)
+        is_open = coarser.may_weigh(candidates, best) if coarser else np.ones_like(allowed)
+        # A skipped candidate keeps its prior, and borrows estimates that will have no weight.
+        found, place = fit(candidates[is_open]), np.cumsum(is_open) - 1
+        value = np.where(is_open, found.value[place], -np.inf)
+        fits = CandidateFits(value, found.estimates[place], found.variances[place])
+        return CutWeights(markers, edges, candidates, log_prior, fits, allowed)
 
     if count_partitions(markers, smallest) <= max(n_rounds * n_candidates, affordable):
         return on_cells([np.arange(len(gaps) + 1) for gaps in markers])
@@ -137,9 +160,10 @@ def weigh_cuts(
         densities.append(_shares(gaps.prior) + _shares(nearness))
         limits = [gaps.open_positions(rows)[[0, -1]] + [0, 1] for rows in (smallest, fewest)]
         fixed.append(np.concatenate([[0, len(gaps)], own, own + 1, *limits]))
+    coarser = None
     for _ in range(n_rounds):
         edges = [_edges(*pair, n_cells) for pair in zip(densities, fixed, strict=True)]
-        posterior = on_cells(edges)
+        coarser = posterior = on_cells(edges, coarser)
         densities = [_shares(density) / 2 for density in densities]
         for allowed_only in (False, True):
             cuts = iter(posterior.gap_probabilities(allowed_only=allowed_only))

@@ -232,12 +232,12 @@ def fit_candidates(
     tolerance = 1e-3 if prior else CONVERGED
 
     size = max(1, ROW_FITS_PER_BATCH // steps.columns.size)
-    batches = []
+    batches, coef, penalty = [], steps.start.copy(), np.diag(precision)
     with progress(len(candidates), "Fitting partitions") as advance:
         for start in range(0, len(candidates), size):
             batch = np.array(candidates[start : start + size], np.int64, order="C")
             batches.append(
-                _fit_each(model.sets.spans, steps, batch, np.diag(precision), contrasts, tolerance)
+                _fit_each(model.sets.spans, steps, batch, coef, penalty, contrasts, tolerance)
             )
             advance(len(batch))
     value, log_determinant, estimates, variances = map(np.concatenate, zip(*batches, strict=True))
@@ -276,14 +276,15 @@ def _fit_each(
     spans: Spans,
     steps: Steps,
     candidates: Ints,
+    coef: Floats,
     penalty: Floats,
     contrasts: Floats,
     tolerance: float,
 ) -> tuple[Floats, Floats, Floats, Floats]:
+    """`coef` is the start, and is left at the last maximum."""
     count, size = len(candidates), len(steps.start)
     value, log_determinant = np.empty(count), np.empty(count)
     estimates, variances = np.zeros((count, len(contrasts))), np.zeros((count, len(contrasts)))
-    coef = steps.start.copy()
     for index in range(count):
         place_steps(steps, candidates[index], coef)
         point, covariance, value[index], log_determinant[index] = maximise(

@@ -10,7 +10,7 @@ from scipy.stats import chi2, norm
 
 from cutzoo.survival.cox import fit_cox, risk_sets
 from cutzoo.survival.gaps import Gaps
-from cutzoo.survival.search import comparators, criteria, group_scores
+from cutzoo.survival.search import average, comparators, criteria, group_scores
 from cutzoo.survival.search.partitions import Tier, list_partitions
 from cutzoo.survival.search.scan import tail_p_value
 from cutzoo.survival.search.steps import StepModel
@@ -70,6 +70,19 @@ def test_the_adapted_grid_is_close_to_every_partition(n_rows, n_cuts, budget):
     assert_allclose(grid.effects(), every.effects(), atol=0.03)
     assert_allclose(grid.intervals(best), every.intervals(best), atol=0.03)
     assert grid.log_evidence == pytest.approx(every.log_evidence, abs=0.1)
+
+
+@pytest.mark.parametrize("n_cuts", [1, 2, 3])
+def test_skipping_hopeless_cells_changes_nothing(n_cuts, monkeypatch):
+    search = criteria.Criterion(simulate(3_000, lambda x: 2 * step(x), n_cuts), 300)
+    best, contrasts = search.best(), np.eye(n_cuts)
+    skipping = search.weigh(best, contrasts, 300)
+    monkeypatch.setattr(average, "NEGLIGIBLE", np.inf)
+    whole = search.weigh(best, contrasts, 300)
+    assert np.isinf(skipping.fits.value).mean() > 0.05
+    assert np.isfinite(whole.fits.value).all()
+    assert_allclose(skipping.effects(), whole.effects(), atol=2e-3)
+    assert skipping.log_evidence == pytest.approx(whole.log_evidence, abs=0.01)
 
 
 @pytest.mark.parametrize("criterion", [criteria.LogRank, criteria.MarginalLikelihood])
