@@ -194,7 +194,7 @@ def _sample(
             raise SetupError(_failure(outputs, error)) from error
         # After an exception in generated quantities, Stan writes NaN and exits as if all were well.
         if options.get("fixed_param") and "Exception" in (console := _console(outputs)):
-            raise SetupError(f"Stan stopped with an error:\n{last_lines(console)}")
+            raise SetupError(_stopped(console))
     stats = {
         ours: columns.pop(theirs).T for theirs, ours in ARVIZ_NAMES.items() if theirs in columns
     }
@@ -249,7 +249,13 @@ def _failure(outputs: Path, error: Exception) -> str:
     if isinstance(error, ValueError):
         # Stan says nothing when a write fails.
         return f"Stan's output in {outputs.parent} cannot be read ({error}). Is the disk full?"
-    return f"Stan stopped with an error:\n{last_lines(_console(outputs) or str(error))}"
+    return _stopped(_console(outputs) or str(error))
+
+
+def _stopped(console: str) -> str:
+    """From the last exception on, since Stan first lists all of its settings."""
+    start = console.rfind("\nException") + 1
+    return f"Stan stopped with an error:\n{last_lines(console[start:])}"
 
 
 def _children_cpu_seconds() -> float:

@@ -132,6 +132,16 @@ def test_a_prior_only_run_returns_the_priors():
     assert "prior alone" in str(fit).splitlines()[0]
 
 
+@pytest.mark.parametrize("prior", [cz.Gamma(2, 3), cz.Gamma(0.05, 0.05)])
+def test_a_smoothing_sd_returns_its_prior_however_vague(prior):
+    options = {"priors": {"smoothing_sd": prior}, "draws": 2_000, "seed": 4}
+    formula, rows = "Surv(time, event) ~ spline(age)", cz.load_dataset("gbcs")
+    drawn = cz.fit_cutpoints(formula, rows, prior_only=True, **options).idata["posterior"]
+    truth = stats.gamma(prior.shape, scale=1 / prior.rate)
+    assert stats.kstest(drawn["smoothing_sd"].to_numpy().ravel(), truth.cdf).statistic < 0.025
+    assert np.isfinite(cz.fit_cutpoints(formula, rows, **options).summary()["mean"]).all()
+
+
 def test_a_threshold_at_the_95th_percentile_is_found():
     rng = np.random.default_rng(5)
     x = rng.normal(size=1000)
