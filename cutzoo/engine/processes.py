@@ -35,14 +35,13 @@ def scratch_folder(*, plain: bool = False) -> Iterator[Path]:
         # A held lock (a timeout) or another user's folder is an OSError.
         with suppress(OSError), FileLock(marker.with_name("lock"), timeout=0):
             shutil.rmtree(marker.parent, ignore_errors=True)  # Windows keeps the held lock
-    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=parent) as name:
-        folder = Path(name)
-        with FileLock(folder / "lock"):
-            (folder / "in-use").touch()
-            try:
-                yield folder
-            finally:
-                (folder / "in-use").unlink(missing_ok=True)
+    # Another run may be clearing this folder too, once its lock is free.
+    temporary = tempfile.TemporaryDirectory(
+        None, SCRATCH_PREFIX, parent, ignore_cleanup_errors=True
+    )
+    with temporary as name, FileLock(Path(name, "lock")):
+        Path(name, "in-use").touch()
+        yield Path(name)
 
 
 def supervise(work: Callable[[], T], scratch: Path, tick: Callable[[], object]) -> T:

@@ -13,6 +13,7 @@ import pytest
 
 import cutzoo as cz
 from cutzoo.engine import build, toolchain
+from cutzoo.engine.processes import scratch_folder
 from cutzoo.engine.run import evaluate
 
 LONG_FIT = """
@@ -145,3 +146,17 @@ def test_a_killed_fit_leaves_nothing_running_and_no_patient_data(how, tmp_path, 
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     cz.fit_cutpoints("Surv(time) ~ 1", cz.load_dataset("bearings"), seed=1)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_runs_side_by_side_do_not_trip_over_each_others_scratch(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def run(number):
+        with scratch_folder() as folder:
+            (folder / "data.json").write_text(str(number))
+            time.sleep(0)
+            return int((folder / "data.json").read_text())
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(run, range(1_000))) == list(range(1_000))
+    assert not list(tmp_path.rglob("data.json"))
