@@ -32,11 +32,20 @@ def model_arguments(p: int, shared: bool = False) -> dict[str, Any]:
 
 
 def one_fit(
-    _: int, rng: np.random.Generator, *, p: int, follow_up: float, shared: bool, **options: Any
+    _: int,
+    rng: np.random.Generator,
+    *,
+    p: int,
+    follow_up: float,
+    shared: bool,
+    n_rows: int = 500,
+    **options: Any,
 ) -> dict[str, Any]:
     """Simulate, fit by `select_cure` if given a penalty and else by `fit_cure`, and score."""
     data_seed, fit_seed = map(int, rng.integers(2**31, size=2))
-    data = cz.simulate_cure(500, p=p, r=TRUE_R, follow_up=follow_up, shared=shared, seed=data_seed)
+    data = cz.simulate_cure(
+        n_rows, p=p, r=TRUE_R, follow_up=follow_up, shared=shared, seed=data_seed
+    )
     method = cz.select_cure if "penalty" in options else partial(cz.fit_cure, seed=fit_seed)
     start = cpu_seconds()
     with warnings.catch_warnings():
@@ -122,6 +131,7 @@ def settings(study: str) -> dict[str, dict[str, Any]]:
             "long": usual,
             "short": usual | {"follow_up": 1.5},
             "p30": usual | {"p": 30},
+            "large": usual | {"n_rows": 2_000},  # enough for the short warm-up
             "shared": usual | {"shared": True},
             "wrong-r": usual | {"r": 0.0},
         }
