@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -90,7 +91,7 @@ def test_a_mac_is_asked_for_its_headers(conda_forge, users_make, monkeypatch):
 def test_on_windows_the_libraries_travel_with_the_program(conda_forge, tmp_path, monkeypatch):
     conda_forge("windows")
     monkeypatch.setattr(build, "SUFFIX", ".exe")
-    monkeypatch.setattr(bundle.sys, "platform", "win32")
+    monkeypatch.setattr(bundle, "sys", SimpleNamespace(platform="win32"))
     cached = build.executable("regression")
     (wheel := tmp_path / "wheel").mkdir()
     bundle.bundle([REGRESSION], wheel)

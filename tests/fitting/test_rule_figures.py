@@ -19,7 +19,7 @@ def test_the_figures_are_those_of_r():
     expected |= {"auc": 0.653536, "net_benefit": 310 / 686 * (2 * 0.67241 - 1)}
     assert figures["estimate"][list(expected)].to_dict() == pytest.approx(expected, abs=1e-4)
     assert Cells.of(figures).figures(0.5) == pytest.approx(figures["estimate"][:-1].to_numpy())
-    assert "flags 45: 30 who have the event by 1825, and 15" in per_hundred(figures, 1825, 0.5)
+    assert "flags 45: 30 who have the event by time 1825, and 15" in per_hundred(figures, 1825, 0.5)
 
 
 def test_without_a_level_net_benefit_is_at_the_cohorts_own_risk():
