@@ -163,15 +163,23 @@ class Derivatives:
         self.model = model
         self.at = model.predictors(parameters)
         self.expected = expectations(model.rows, self.at, model.r)
-        # Rows by splines: what turns a basis into each spline's share of a row's exposure.
-        self.scale = np.outer(
-            np.exp(model.latency_terms @ parameters[model.latency]),
-            np.exp(parameters[model.baseline]),
-        )
-        self.residuals = self.scale * (
-            self.expected.jumps[:, None] * model.rows.across
-            - self.expected.frailty[:, None] * model.rows.exposed
-        )
+        # A row's exposure to a spline is its risk × the basis × the weight. Keeping those apart
+        # spares arrays of rows by splines.
+        self.risk = np.exp(model.latency_terms @ parameters[model.latency])
+        self.weights = np.exp(parameters[model.baseline])
+        _, frailty, jumps = self.expected
+        # The log likelihood's slopes in `before` and in `across`.
+        self.by_before, self.by_across = -frailty, jumps.copy()
+        self.by_across[model.rows.interval] -= frailty[model.rows.interval]
+
+    def _in_splines(self, by_before: Floats, by_across: Floats) -> Floats:
+        """From slopes in each row's `before` and `across`, to their sums in the log weights."""
+        rows, risk = self.model.rows, self.risk
+        return ((by_before * risk) @ rows.before + (by_across * risk) @ rows.across) * self.weights
+
+    def _in_risk(self, by_before: Floats, by_across: Floats) -> Floats:
+        """From the same, to each row's slope in its log risk."""
+        return by_before * self.at.before + by_across * self.at.across
 
     def score(self) -> Floats:
         """The expected score of the augmented model (Fisher's identity)."""
@@ -179,24 +187,21 @@ class Derivatives:
         return np.concatenate(
             [
                 (expit(-self.at.cure_logit) - self.expected.uncured) @ model.incidence_terms,
-                self.residuals @ np.ones(self.residuals.shape[1]) @ model.latency_terms,
-                np.ones(model.n_rows) @ self.residuals,
+                self._in_risk(self.by_before, self.by_across) @ model.latency_terms,
+                self._in_splines(self.by_before, self.by_across),
             ]
         )
 
     def information(self, chosen: Ints) -> Floats:
         """Minus the Hessian in the `chosen` parameters: ascending, and with all the baseline."""
-        model, at, (uncured, frailty, _) = self.model, self.at, self.expected
+        model, rows, at = self.model, self.model.rows, self.at
+        uncured, frailty, _ = self.expected
         incidence = model.incidence_terms[:, chosen[chosen < model.latency.start]]
         in_latency = (chosen >= model.latency.start) & (chosen < model.latency.stop)
         latency = model.latency_terms[:, chosen[in_latency] - model.latency.start]
-        before, across = self.scale * model.rows.before, self.scale * model.rows.across
-
-        twice_before, mixed, twice_across = (part[:, None] for part in self._second_derivatives())
-        by_before = twice_before * before + mixed * across
-        by_across = mixed * before + twice_across * across
-        risk_spline = at.before[:, None] * by_before + at.across[:, None] * by_across
-        risk_spline += self.residuals
+        twice_before, mixed, twice_across = self._second_derivatives()
+        risk_before = self._in_risk(twice_before, mixed) + self.by_before
+        risk_across = self._in_risk(mixed, twice_across) + self.by_across
         cured = expit(at.cure_logit)
         twice_cure = uncured * (1 - uncured) - cured * (1 - cured)
         cure_before = incidence.T * (frailty * (1 - uncured))
@@ -205,11 +210,18 @@ class Derivatives:
         upper = np.zeros((len(chosen), len(chosen)))
         upper[:first, :first] = (incidence.T * twice_cure) @ incidence
         upper[:first, first:second] = (cure_before * at.before) @ latency
-        upper[:first, second:] = cure_before @ before
-        upper[first:second, first:second] = (latency.T * risk_spline.sum(axis=1)) @ latency
-        upper[first:second, second:] = latency.T @ risk_spline
-        upper[second:, second:] = before.T @ by_before + across.T @ by_across
-        upper[second:, second:] += np.diag(self.residuals.sum(axis=0))
+        upper[:first, second:] = (cure_before * self.risk) @ rows.before * self.weights
+        twice_risk = self._in_risk(risk_before, risk_across)
+        upper[first:second, first:second] = (latency.T * twice_risk) @ latency
+        upper[first:second, second:] = self._in_splines(
+            latency.T * risk_before, latency.T * risk_across
+        )
+        among = (rows.before.T * (mixed * self.risk**2)) @ rows.across
+        among = among + among.T
+        for basis, twice in ((rows.before, twice_before), (rows.across, twice_across)):
+            among += (basis.T * (twice * self.risk**2)) @ basis
+        upper[second:, second:] = among * np.outer(self.weights, self.weights)
+        upper[second:, second:] += np.diag(self._in_splines(self.by_before, self.by_across))
         return -np.where(np.tri(len(chosen), dtype=bool), upper.T, upper)
 
     def _second_derivatives(self) -> tuple[Floats, Floats, Floats]:
