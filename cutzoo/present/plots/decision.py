@@ -10,7 +10,7 @@ from cutzoo.methods.decision import DecisionThreshold
 from cutzoo.methods.decision.words import instruction
 from cutzoo.present.labels import labels_in_use
 from cutzoo.present.plots import accuracy, canvas, curves
-from cutzoo.present.plots.marker_axis import patients_axis, rug
+from cutzoo.present.plots.marker_axis import patients_axis, rug, widen
 
 
 def plot_risk(result: DecisionThreshold, ax: Axes | None = None) -> Axes:
@@ -45,6 +45,7 @@ def _draw_curve(result: DecisionThreshold, ax: Axes | None, label: str) -> Axes:
             ax.axvline(cut, color=canvas.COLOURS[1], label=name)
     ax.set_ylabel(textwrap.fill(f"{label} {curves.by_horizon(result.cohort, result.horizon)}", 45))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
+    widen(ax)
     return ax
 
 
