@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp, ndtr, softmax
@@ -74,7 +73,8 @@ class CutWeights:
         ]
 
         def cells(partitions: Ints) -> tuple[Ints, ...]:
-            return tuple(map(partial(np.searchsorted, side="right"), edges, partitions.T))
+            by_cut = zip(edges, partitions.T, strict=True)
+            return tuple(np.searchsorted(own, gaps, side="right") for own, gaps in by_cut)
 
         at_best = (self.log_prior + self.fits.value)[(self.candidates == best).all(axis=1)]
         is_likely = np.zeros([len(own) for own in edges], bool)
