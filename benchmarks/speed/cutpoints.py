@@ -37,6 +37,11 @@ def last_number(*command: Any) -> float:
     return float(output.stdout.split()[-1])
 
 
+def pymc_speed(*arguments: Any) -> float:
+    """The better of two runs: with an empty cache, PyMC's time includes some compiling."""
+    return max(last_number(pymc_python(), *arguments) for _ in range(2))
+
+
 def ess_per_second(fit: Any) -> float:
     return fit.summary()["ess_bulk"].min() / fit.idata["posterior"].attrs["sampling_cpu_seconds"]
 
@@ -58,7 +63,7 @@ def paper_models() -> pd.DataFrame:
         python_seconds = time.process_time() - start
         table[case] = {
             "cutzoo": np.median([ess_per_second(fit) for fit in fits]),
-            "pymc": last_number(pymc_python(), SHARED / "peers" / "pymc_step.py", case),
+            "pymc": pymc_speed(SHARED / "peers" / "pymc_step.py", case),
             "python_seconds": python_seconds,
         }
     return pd.DataFrame(table).T.eval("over_pymc = cutzoo / pymc")
@@ -80,9 +85,7 @@ def families() -> pd.DataFrame:
         fit, *others = (cz.fit_cutpoints(**given, seed=seed) for seed in range(3))
         knots = ",".join(map(str, fit.model.piece_starts[1:]))
         data = resource_folder("datasets") / "gbcs.csv"
-        peer = last_number(
-            pymc_python(), PEERS / "pymc_step_families.py", data, family, DRAWS, knots
-        )
+        peer = pymc_speed(PEERS / "pymc_step_families.py", data, family, DRAWS, knots)
         table[family] = {"cutzoo": np.median([*map(ess_per_second, (fit, *others))]), "pymc": peer}
     return pd.DataFrame(table).T.eval("over_pymc = cutzoo / pymc")
 
@@ -99,7 +102,7 @@ def bends() -> pd.DataFrame:
         knots = ",".join(map(str, fit.model.piece_starts[1:]))
         with tempfile.TemporaryDirectory() as folder:
             rows.to_csv(data := Path(folder) / "rows.csv")
-            peer = last_number(pymc_python(), PEERS / "pymc_bend.py", data, DRAWS, knots)
+            peer = pymc_speed(PEERS / "pymc_bend.py", data, DRAWS, knots)
         table[n_rows] = {"cutzoo": ess_per_second(fit), "pymc": peer}
     return pd.DataFrame(table).T.eval("over_pymc = cutzoo / pymc")
 

@@ -80,7 +80,7 @@ def test_every_kind_of_censoring_in_stan_and_python(name):
 
 def test_bge_has_no_false_mode_on_lung():
     lung = pd.read_csv(resource_folder("datasets") / "lung.csv")
-    right = lung["time"].where(lung["status"] == 2, np.inf)
+    right = np.where(lung["status"] == 2, lung["time"], np.inf)
     outcome = times(np.column_stack([np.zeros(len(lung)), lung["time"], right]))
     shapes, log_scale = tuple(np.exp([10, -10, 10])), np.full(len(lung), 5.65)
     # Library incomplete beta functions give -1096.42 here; quadrature gives -1177.10.
