@@ -99,13 +99,13 @@ def no_room(cut: Variable, gaps: Gaps, fewest: int, min_share: float) -> str:
 
 def bootstrap_count(search: Criterion, asked: int | None, smooth: bool, n_jobs: int | None) -> int:
     """The default fills a fixed budget, but is either none or enough to show a distribution."""
-    seconds = _seconds(search, smooth)
     if asked is None:
+        seconds = search.seconds_to_smooth() if smooth else search.seconds_to_repeat()
         affordable = int(DEFAULT_BOOTSTRAP_SECONDS / seconds)
         if 3 * affordable < FEWEST_RESAMPLES:
             return 0
         return min(max(affordable, FEWEST_RESAMPLES), DEFAULT_BOOTSTRAP)
-    total = asked * seconds / effective_n_jobs(n_jobs)
+    total = asked * _seconds(search, smooth) / effective_n_jobs(n_jobs)
     if total > MOST_BOOTSTRAP_SECONDS:
         raise DataError(
             f"bootstrap={asked:,} would take about {total / 3_600:,.0f} hours; the limit is "

@@ -16,7 +16,7 @@ from cutzoo.survival.search import group_scores, p_values
 from cutzoo.survival.search.average import CutWeights, mixture_quantiles, weigh_cuts
 from cutzoo.survival.search.crossed import best_crossed, crossed_partitions
 from cutzoo.survival.search.dispersion import with_robust_variances
-from cutzoo.survival.search.exact import SAME_VALUE, best_partition
+from cutzoo.survival.search.exact import SAME_VALUE, Best, best_partition
 from cutzoo.survival.search.partitions import DEFAULT_SHARE, Tier, count_partitions, list_partitions
 from cutzoo.survival.search.shapes import smooth_rivals, with_free_markers
 from cutzoo.survival.search.steps import (
@@ -87,11 +87,17 @@ class Criterion:
         return self.model
 
     def best(self) -> Ints:
-        central, value = self._central
+        return self._best.candidate
+
+    @cached_property
+    def _best(self) -> Best:
+        central = self._central
         if len(self.tiers) == 1:
             return central
-        candidate, reached = self._best_with(self.least, value + self.handicap)
-        return candidate if reached > value + self.handicap else central
+        floor = central.log_likelihood + self.handicap
+        with_tails = self._best_with(self.least, floor)
+        best = with_tails if with_tails.log_likelihood > floor else central
+        return best._replace(n_fits=central.n_fits + with_tails.n_fits)
 
     @property
     def handicap(self) -> float:
@@ -99,19 +105,19 @@ class Criterion:
         if len(self.tiers) == 1:
             return 0.0
         least = self.tiers[1].handicap * self.model.dispersion
-        return max(least, TAIL_LEAD * (self._central[1] - self._uncut_value))
+        return max(least, TAIL_LEAD * (self._central.log_likelihood - self._uncut_value))
 
     @cached_property
-    def _central(self) -> tuple[Ints, float]:
+    def _central(self) -> Best:
         return self._best_with(self.tiers[0].fewest, -np.inf)
 
     @property
     def _uncut_value(self) -> float:
         return self.searched.null.point.log_likelihood
 
-    def _best_with(self, fewest: int, floor: float) -> tuple[Ints, float]:
+    def _best_with(self, fewest: int, floor: float) -> Best:
         search = best_crossed if self.model.is_crossed else best_partition
-        return search(self.searched, fewest, floor)[:2]
+        return search(self.searched, fewest, floor)
 
     def take(self, rows: Ints) -> "Criterion":
         """The same search on a resample of the rows."""
@@ -188,6 +194,10 @@ class Criterion:
         n_fits = 20 * 8**model.n_cuts * max(fineness, 1) * (n_rows / 2_000) ** 0.5
         return min(listing, n_fits * len(model.terms) / model.n_cuts * self._seconds_per_fit)
 
+    def seconds_to_repeat(self) -> float:
+        """From the fits that `best` needed: where groups lack events, far more than sizes say."""
+        return max(self.seconds(), self._best.n_fits * self._seconds_per_fit)
+
     def seconds_to_smooth(self) -> float:
         return 0.01 + min(self.n_partitions, MOST_SMOOTHED_GAPS) * self._seconds_per_fit
 
@@ -242,10 +252,11 @@ class Predictive(Criterion):
 class _FitsEveryPartition(Criterion):
     reaches_tails = False
 
-    def best(self) -> Ints:
-        candidates = list_partitions(self.model.markers, self.fewest)
+    def _best_with(self, fewest: int, floor: float) -> Best:
+        candidates = list_partitions(self.model.markers, fewest)
         profile = self.profile(candidates)
-        return candidates[np.argmax(profile >= profile.max() - SAME_VALUE)]
+        first = np.argmax(profile >= profile.max() - SAME_VALUE)
+        return Best(candidates[first], profile[first], len(candidates))
 
     def seconds(self) -> float:
         return self.n_partitions * self._seconds_per_fit
@@ -290,8 +301,8 @@ class _SumOverGroups(Criterion):
         """The score to test, in which the marker has played no part."""
         return self.score
 
-    def _best_with(self, fewest: int, floor: float) -> tuple[Ints, float]:
-        return group_scores.best_groups(self.score, self.model.markers[0], fewest)
+    def _best_with(self, fewest: int, floor: float) -> Best:
+        return Best(*group_scores.best_groups(self.score, self.model.markers[0], fewest), n_fits=0)
 
     @property
     def _uncut_value(self) -> float:

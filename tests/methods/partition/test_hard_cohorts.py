@@ -11,7 +11,10 @@ from numpy.testing import assert_allclose
 from scipy.stats import chi2
 
 import cutzoo as cz
+from cutzoo.data.cohort import prepare_cohort
 from cutzoo.methods import marker_checks
+from cutzoo.methods.partition import SUPPORTED, plan_search
+from cutzoo.methods.partition.limits import bootstrap_count
 from cutzoo.present.cli import main
 from cutzoo.survival.cox import fit_cox, risk_sets
 from tests.methods.partition.test_partition import SURV, quick
@@ -181,3 +184,15 @@ def test_validation_survives_a_reference_level_without_events(seed):
     assert "no finite hazard ratio" in result.printout().alerts[-1]
     assert np.isfinite(np.log(result.effects()["lower"])).all()
     assert result.effects().loc["stage[II]", "upper"] == np.inf
+
+
+def test_the_default_bootstrap_shrinks_where_groups_without_events_slow_the_search():
+    rows = simulate(600, lambda r: 4 * (r.x >= 0.5))
+    rows["event"] &= rows["time"] < 0.006
+    one, two = (
+        plan_search(prepare_cohort(SURV + cuts, rows, method="", supports=SUPPORTED))
+        for cuts in ("cut(x)", "cut(x, n=2)")
+    )
+    assert bootstrap_count(one, None, False, 1) == 500
+    assert 500 * two.seconds() < 10  # by its sizes alone, it could afford them all too
+    assert 20 <= bootstrap_count(two, None, False, 1) < 150
