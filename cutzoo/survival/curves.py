@@ -1,7 +1,8 @@
 """Some rows' survival curves under many draws of a model's parameters.
 
-`eta` has shape (draws, rows), and `baseline` (draws, rows or 1, parameters): a shape or, if
-piecewise, the change of log hazard at each knot. Stan's twin is regression_likelihood.
+`eta` has shape (draws, rows), and `baseline` (draws, strata, parameters): a shape or, if
+piecewise, the change of log hazard at each knot. `stratum` is each row's place in it.
+Stan's twin is regression_likelihood.
 """
 
 from collections.abc import Sequence
@@ -60,6 +61,7 @@ class PiecewiseCurves:
     piece_starts: Floats
     eta: Floats
     baseline: Floats
+    stratum: Ints
 
     @property
     def log_rates(self) -> Floats:
@@ -70,38 +72,40 @@ class PiecewiseCurves:
         return np.clip(times[:, None] - self.piece_starts, 0, widths)
 
     def log_survival(self, times: Floats) -> Floats:
-        return -np.exp(self.eta)[..., None] * (np.exp(self.log_rates) @ self._exposure(times).T)
+        hazard = np.exp(self.log_rates) @ self._exposure(times).T
+        return -np.exp(self.eta)[..., None] * _by_row(hazard, self.stratum)
 
     def log_hazard(self, times: Floats) -> Floats:
-        return self.eta[..., None] + self.log_rates[..., piece_of(times, self.piece_starts)]
+        log_rates = self.log_rates[..., piece_of(times, self.piece_starts)]
+        return self.eta[..., None] + _by_row(log_rates, self.stratum)
 
     def quantile(self, probabilities: Floats) -> Floats:
         rates = np.exp(self.log_rates)
         remaining = -np.log1p(-probabilities) / np.exp(self.eta)[..., None]
         times = np.zeros_like(remaining)
         for piece, width in enumerate(np.diff(self.piece_starts, append=np.inf)):
-            spent = np.clip(remaining / rates[..., [piece]], 0, width)
+            rate = _by_row(rates[..., [piece]], self.stratum)
+            spent = np.clip(remaining / rate, 0, width)
             times += spent
-            remaining = remaining - spent * rates[..., [piece]]
+            remaining = remaining - spent * rate
         return times
 
     def log_likelihood(self, outcome: Outcome) -> Floats:
-        log_rates = self.log_rates
-        risk, rates = np.exp(self.eta), np.exp(log_rates)
+        log_rates = np.ascontiguousarray(self.log_rates.transpose(1, 2, 0))
+        risk, rates = np.exp(self.eta), np.exp(log_rates)  # by stratum, piece and draw
 
         def hazard_between(start: Floats, end: Floats) -> Floats:
             exposure = self._exposure(end) - self._exposure(start)
-            if rates.shape[1] > 1:
-                return risk * np.einsum("drp,rp->dr", rates, exposure)
-            hazard = (exposure @ rates[:, 0].T).T
+            hazard = (exposure @ rates[0]).T
+            for stratum in range(1, len(rates)):
+                members = self.stratum == stratum
+                hazard.T[members] = exposure[members] @ rates[stratum]
             return np.multiply(hazard, risk, out=hazard if hazard.shape == risk.shape else None)
 
         result = hazard_between(outcome.left, outcome.entry)  # backwards, so it is negative
         np.add(result, self.eta, out=result, where=outcome.is_exact)
         piece, exact = piece_of(outcome.left, self.piece_starts), np.flatnonzero(outcome.is_exact)
-        # The baseline has a place for each row, or one for all.
-        by_piece = np.ascontiguousarray(log_rates.T)
-        result.T[exact] += by_piece[piece[exact], exact % rates.shape[1]]
+        result.T[exact] += log_rates[self.stratum[exact], piece[exact]]
         if (within := outcome.event & ~outcome.is_exact).any():
             across = hazard_between(outcome.left, np.where(within, outcome.right, outcome.left))
             result[:, within] += np.log(-np.expm1(-across[:, within]))
@@ -161,8 +165,15 @@ class ScaleCurves:
         return np.exp([solve(log_scale) for log_scale in self.log_scale.T])
 
 
-def regression_curves(family: str, piece_starts: Floats, eta: Floats, baseline: Floats) -> Curves:
+def _by_row(by_stratum: Floats, stratum: Ints) -> Floats:
+    """A lone stratum is left to broadcast."""
+    return by_stratum[:, stratum] if by_stratum.shape[1] > 1 else by_stratum
+
+
+def regression_curves(
+    family: str, piece_starts: Floats, eta: Floats, baseline: Floats, stratum: Ints
+) -> Curves:
     if len(piece_starts):
-        return PiecewiseCurves(piece_starts, eta, baseline)
-    shape = baseline[..., 0]
+        return PiecewiseCurves(piece_starts, eta, baseline, stratum)
+    shape = _by_row(baseline[..., 0], stratum)
     return ScaleCurves(FAMILIES[family], -eta / shape if family == "weibull" else eta, [shape])

@@ -54,8 +54,8 @@ def test_values_and_gradient_match_python(family, response):
         user = space.to_user @ theta + space.offset
         part = {name: user[where] for name, where in space.blocks.items()}
         eta = part["intercept"][stratum] + model.known @ part["known"]
-        baseline = part["baseline"].reshape(2, -1)[stratum]
-        curves = regression_curves(family, model.piece_starts, eta[None], baseline[None])
+        baseline = part["baseline"].reshape(1, 2, -1)
+        curves = regression_curves(family, model.piece_starts, eta[None], baseline, stratum)
         return curves.log_likelihood(cohort.outcome)[0]
 
     unit = space.time_unit if len(model.piece_starts) else cohort.outcome.left

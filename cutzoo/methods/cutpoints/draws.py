@@ -95,8 +95,9 @@ class Draws:
 
     def curves(self, table: pd.DataFrame, eta: Floats) -> Curves:
         model = self.model
-        by_row = self.baseline[:, model.stratum(table)] if len(model.strata) > 1 else self.baseline
-        return regression_curves(model.family, model.piece_starts, eta, by_row)
+        present, stratum = np.unique(model.stratum(table), return_inverse=True)
+        baseline = self.baseline[:, present]
+        return regression_curves(model.family, model.piece_starts, eta, baseline, stratum)
 
     def cut_sides(self, index: int, rows: Ints) -> tuple[Floats, Floats]:
         """Some rows' log likelihood were they below one cut, and were they above."""
