@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import exprel
 
 from cutzoo.arrays import Floats
 from cutzoo.data.outcome import Outcome
@@ -57,20 +56,22 @@ class Incidence:
     def log_survival(self, times: Floats) -> Floats:
         wanted, places = np.unique(times, return_inverse=True)
         grid = np.union1d(self.grid[self.grid < wanted[-1]], wanted)
-        hazards = (
-            [
-                -curves.log_survival(np.array([max(time, 1e-300)]))[..., 0]
-                for curves in (self.own, self.other)
-            ]
-            for time in (0, *grid)
-        )
-        risk, risks = np.zeros(1), list[Floats]()
-        for time, (before, after) in zip(grid, pairwise(hazards), strict=True):
-            own, both = after[0] - before[0], sum(after) - sum(before)
-            risk = risk + np.exp(-sum(before)) * own * exprel(-both)
+        logs = map(self._own_and_both, (0, *grid))
+        risk, spared, risks = np.zeros(1), np.ones(1), list[Floats]()
+        for time, (before, after) in zip(grid, pairwise(logs), strict=True):
+            own, both = after[0] - before[0], after[1] - before[1]
+            change = spared * np.expm1(both)
+            spared = spared + change
+            risk = risk - change * np.divide(own, both, out=own, where=both < 0)
             if time == wanted[len(risks)]:
                 risks.append(risk)
         return np.log1p(-np.minimum(np.stack(risks, axis=-1), 1))[..., places]
+
+    def _own_and_both(self, time: float) -> tuple[Floats, Floats]:
+        """The log survival of the own cause alone, and of the two together."""
+        times = np.array([max(time, 1e-300)])
+        own = self.own.log_survival(times)[..., 0]
+        return own, own + self.other.log_survival(times)[..., 0]
 
     def log_hazard(self, times: Floats) -> Floats:
         return self.own.log_hazard(times)

@@ -7,6 +7,7 @@ Stan's twin is regression_likelihood.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -63,7 +64,11 @@ class PiecewiseCurves:
     baseline: Floats
     stratum: Ints
 
-    @property
+    @cached_property
+    def risk(self) -> Floats:
+        return np.exp(self.eta)
+
+    @cached_property
     def log_rates(self) -> Floats:
         return np.pad(np.cumsum(self.baseline, axis=-1), [(0, 0), (0, 0), (1, 0)])
 
@@ -73,7 +78,7 @@ class PiecewiseCurves:
 
     def log_survival(self, times: Floats) -> Floats:
         hazard = np.exp(self.log_rates) @ self._exposure(times).T
-        return -np.exp(self.eta)[..., None] * _by_row(hazard, self.stratum)
+        return self.risk[..., None] * _by_row(-hazard, self.stratum)
 
     def log_hazard(self, times: Floats) -> Floats:
         log_rates = self.log_rates[..., piece_of(times, self.piece_starts)]
@@ -81,7 +86,7 @@ class PiecewiseCurves:
 
     def quantile(self, probabilities: Floats) -> Floats:
         rates = np.exp(self.log_rates)
-        remaining = -np.log1p(-probabilities) / np.exp(self.eta)[..., None]
+        remaining = -np.log1p(-probabilities) / self.risk[..., None]
         times = np.zeros_like(remaining)
         for piece, width in enumerate(np.diff(self.piece_starts, append=np.inf)):
             rate = _by_row(rates[..., [piece]], self.stratum)
@@ -92,7 +97,7 @@ class PiecewiseCurves:
 
     def log_likelihood(self, outcome: Outcome) -> Floats:
         log_rates = np.ascontiguousarray(self.log_rates.transpose(1, 2, 0))
-        risk, rates = np.exp(self.eta), np.exp(log_rates)  # by stratum, piece and draw
+        risk, rates = self.risk, np.exp(log_rates)  # by stratum, piece and draw
 
         def hazard_between(start: Floats, end: Floats) -> Floats:
             exposure = self._exposure(end) - self._exposure(start)
