@@ -195,8 +195,9 @@ class Criterion:
         return min(listing, n_fits * len(model.terms) / model.n_cuts * self._seconds_per_fit)
 
     def seconds_to_repeat(self) -> float:
-        """From the fits that `best` needed: where groups lack events, far more than sizes say."""
-        return max(self.seconds(), self._best.n_fits * self._seconds_per_fit)
+        """Between several cuts groups may lack events, and then need more fits than sizes say."""
+        n_fits = self._best.n_fits if self.model.n_cuts > 1 else 0
+        return max(self.seconds(), n_fits * self._seconds_per_fit)
 
     def seconds_to_smooth(self) -> float:
         return 0.01 + min(self.n_partitions, MOST_SMOOTHED_GAPS) * self._seconds_per_fit
