@@ -270,12 +270,11 @@ transformed data {
       }
 
       if (n_splines > 0) {
-        (smoothing_sd, theta, log_likelihood) = smoothing_move_rng(smoothing_sd, theta, log_likelihood,
-          spline_of, precision, shift, mode_shapes, smoothing_prior, design, family, runs, times,
-          piece_starts, prior_precision, prior_shift, shape_prior);
+        (smoothing_sd, theta, log_likelihood, root, centre) = smoothing_move_rng(smoothing_sd, theta,
+          log_likelihood, root, centre, spline_of, precision, shift, mode_shapes, smoothing_prior, design,
+          family, runs, times, piece_starts, prior_precision, prior_shift, shape_prior);
         penalties = penalty(smoothing_sd, spline_of);
         penalized = add_diag(prior_precision, penalties);
-        (root, centre, log_marginal) = whitened_normal(add_diag(precision, penalties), shift);
       }
 
       tuple(vector[n_theta], real) end = trajectory_rng(theta, log_likelihood, root, centre,
