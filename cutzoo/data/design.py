@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -148,9 +148,10 @@ class Design:
     def matrix(self, table: pd.DataFrame) -> Floats:
         """The known terms as numbers, without an intercept."""
         matrix = np.ones((len(table), len(self._columns)), order="F")
+        values_of = cache(partial(self._values, table=table))  # a category fills many columns
         for position, column in enumerate(self._columns):
             for variable, level in column.factors:
-                values = self._values(variable, table)
+                values = values_of(variable)
                 matrix[:, position] *= values if level is None else values == level
         return matrix
 
